@@ -1,0 +1,3 @@
+from fundusflow.cli.main import main
+
+raise SystemExit(main())

@@ -1,0 +1,1 @@
+"""Thin commands. The rules call these, and heavy imports wait until one runs."""

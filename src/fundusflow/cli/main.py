@@ -1,0 +1,24 @@
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from fundusflow.errors import FundusflowError
+
+# Each of these modules has `register(commands)`, which sets `run` on the parsers that it adds.
+COMMAND_MODULES: tuple[str, ...] = ()
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="fundusflow", description="Masks, grades and metric tables from fundus photographs."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name in COMMAND_MODULES:
+        import_module(f"fundusflow.cli.{name}").register(commands)
+    args = parser.parse_args(argv)
+    try:
+        return args.run(args) or 0
+    except FundusflowError as error:
+        print(f"fundusflow: {error}", file=sys.stderr)
+        return 2

@@ -1,0 +1,1 @@
+"""Public datasets and phantoms, each turned into the same manifest."""

@@ -1,0 +1,1 @@
+"""Photographs and masks: reading, field of view, normalisation, overlays."""

@@ -1,0 +1,57 @@
+"""The mapping between a photograph's own pixels and a crop of standard scale."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fundusflow.imaging.arrays import Image, Mask, Point
+from fundusflow.imaging.field import Field
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The field's visible box, scaled so that the field's diameter has a set length."""
+
+    box: tuple[int, int, int, int]  # left, top, right, bottom in the photograph
+    size: tuple[int, int]  # width and height in the frame
+    shape: tuple[int, int]  # height and width of the photograph
+
+    @classmethod
+    def around(cls, field: Field, diameter: int) -> "Frame":
+        left, top, right, bottom = field.box
+        scale = diameter / field.diameter
+        width, height = (min(diameter, round(n * scale)) for n in (right - left, bottom - top))
+        return cls(field.box, (width, height), field.shape)
+
+    def crop(self, image: Image) -> Image:
+        left, top, right, bottom = self.box
+        return resize(image[top:bottom, left:right], self.size)
+
+    def crop_mask(self, mask: Mask) -> Mask:
+        return self.crop(mask.view(np.uint8) * np.uint8(255)) > 127
+
+    def restore(self, framed: Image) -> Image:
+        """Undo `crop`: put a map back on the photograph's pixels, with zeros outside the box."""
+        left, top, right, bottom = self.box
+        restored = np.zeros(self.shape + framed.shape[2:], framed.dtype)
+        restored[top:bottom, left:right] = resize(framed, (right - left, bottom - top))
+        return restored
+
+    def crop_point(self, point: Point) -> Point:
+        x, y = (np.add(point, 0.5) - self.box[:2]) * self._scale - 0.5
+        return float(x), float(y)
+
+    def restore_point(self, point: Point) -> Point:
+        x, y = np.add(point, 0.5) / self._scale + self.box[:2] - 0.5
+        return float(x), float(y)
+
+    @property
+    def _scale(self) -> np.ndarray:
+        return np.divide(self.size, np.subtract(self.box[2:], self.box[:2]))
+
+
+def resize(image: Image, size: tuple[int, int]) -> Image:
+    """Resize to width, height: by area when shrinking, so that small lesions are not skipped."""
+    shrinking = size[0] < image.shape[1]
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)

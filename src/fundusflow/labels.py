@@ -1,0 +1,23 @@
+"""The names of what is found in a photograph."""
+
+LESIONS = ("ma", "he", "ex", "se")
+MASK_LABELS = (*LESIONS, "disc", "vessels")
+
+# Playout's two tasks, each the union of two annotated lesion classes.
+LESION_GROUPS = {"bright": ("ex", "se"), "red": ("ma", "he")}
+
+TITLES = {
+    "ma": "microaneurysms",
+    "he": "haemorrhages",
+    "ex": "hard exudates",
+    "se": "soft exudates",
+    "bright": "bright lesions",
+    "red": "red lesions",
+    "disc": "optic disc",
+    "vessels": "vessels",
+}
+
+
+def parts_of(label: str) -> tuple[str, ...]:
+    """The annotated labels whose union is `label`."""
+    return LESION_GROUPS.get(label, (label,))

@@ -1,0 +1,1 @@
+"""Prepared data, sampling, augmentation, losses and Lightning modules."""
