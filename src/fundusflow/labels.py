@@ -15,9 +15,14 @@ TITLES = {
     "red": "red lesions",
     "disc": "optic disc",
     "vessels": "vessels",
+    "dr": "any retinopathy",
 }
 
 
 def parts_of(label: str) -> tuple[str, ...]:
     """The annotated labels whose union is `label`."""
     return LESION_GROUPS.get(label, (label,))
+
+
+def is_lesion(label: str) -> bool:
+    return label in LESIONS or label in LESION_GROUPS

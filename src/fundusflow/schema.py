@@ -1,7 +1,40 @@
-from pydantic import BaseModel, ConfigDict
+"""Settings and stored records: immutable, typed, and strict about their keys."""
+
+import difflib
+from collections.abc import Iterable
+from typing import Any, Self
+
+from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+
+from fundusflow.errors import FundusflowError
 
 
 class Strict(BaseModel):
-    """Settings or a stored record: immutable, and an unknown key is an error."""
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False, defer_build=True)
 
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+    @model_validator(mode="before")
+    @classmethod
+    def _name_unknown_keys(cls, data: Any) -> Any:
+        known = cls.model_fields
+        if isinstance(data, dict) and (unknown := [key for key in data if key not in known]):
+            raise ValueError("; ".join(unknown_name(str(key), known) for key in unknown))
+        return data
+
+    @classmethod
+    def checked(cls, data: Any, source: str) -> Self:
+        """Validate what a user wrote, and list every problem with its place."""
+        try:
+            return cls.model_validate(data)
+        except ValidationError as error:
+            lines = [
+                ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
+                for problem in error.errors()
+            ]
+            listed = "\n  ".join(lines).replace("Value error, ", "")
+            raise FundusflowError(f"Correct {source}:\n  {listed}") from None
+
+
+def unknown_name(name: str, known: Iterable[str]) -> str:
+    close = difflib.get_close_matches(name.lower(), list(known), n=1)
+    advice = f"did you mean '{close[0]}'?" if close else f"choose from {', '.join(known)}"
+    return f"'{name}' is not valid here, {advice}"

@@ -1,4 +1,5 @@
 import argparse
+import errno
 import sys
 from collections.abc import Sequence
 from importlib import import_module
@@ -6,7 +7,13 @@ from importlib import import_module
 from fundusflow.errors import FundusflowError
 
 # Each of these modules has `register(commands)`, which sets `run` on the parsers that it adds.
-COMMAND_MODULES: tuple[str, ...] = ()
+COMMAND_MODULES = ("datasets", "tracking", "step")
+REMEDIES: dict[int | None, str] = {
+    errno.ENOSPC: "Finished work is kept. Free some disk space",
+    errno.EDQUOT: "Finished work is kept. Free some of your quota",
+    errno.EACCES: "Get access to it, or use another folder,",
+    errno.EROFS: "Use a folder that can be written to",
+}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -22,3 +29,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     except FundusflowError as error:
         print(f"fundusflow: {error}", file=sys.stderr)
         return 2
+    except OSError as error:
+        remedy = REMEDIES.get(error.errno, "Mend that")
+        print(f"fundusflow: {error}. {remedy} and run the same command again.", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

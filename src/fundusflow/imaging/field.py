@@ -1,6 +1,7 @@
 """The field of view: a circle, which the sensor or the camera's mask may clip."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -10,6 +11,15 @@ from fundusflow.imaging.arrays import Image, Mask
 
 WORKING_SIZE = 600
 OUTLINE_TOLERANCE = 1.5  # working pixels
+# A shaded rim needs a low level, and a rim that glows into the surround a high one.
+LIT_LEVELS = (0.06, 0.15, 0.35)
+
+
+class Circle(NamedTuple):
+    x: float
+    y: float
+    radius: float
+    support: int  # outline points that lie on it
 
 
 @dataclass(frozen=True)
@@ -42,29 +52,33 @@ def find_field(rgb: Image) -> Field:
     whole_steps = rgb[: height - height % step, : width - width % step]
     small = cv2.resize(whole_steps, (width // step, height // step), interpolation=cv2.INTER_AREA)
 
-    outline = _lit_outline(small)
-    circle = _fit_circle(outline, small.shape[:2])
-    if circle is None:
-        # No rim is in view: the photograph was cropped to lie wholly inside the field.
-        circle = (small.shape[1] - 1) / 2, (small.shape[0] - 1) / 2, np.hypot(*small.shape[:2]) / 2
-    x, y = ((value + 0.5) * step - 0.5 for value in circle[:2])
-    radius = circle[2] * step
+    outlines = _lit_outlines(small)
+    if not outlines:
+        raise UnusablePhotograph("no field of view: the image is blank or too dark to read")
+    fits = [(_fit_circle(outline, small.shape[:2]), outline) for outline in outlines]
+    circle, outline = max(fits, key=lambda fit: fit[0].support)
+    x, y = ((value + 0.5) * step - 0.5 for value in (circle.x, circle.y))
+    radius = circle.radius * step
     left, right = _visible_span(outline[:, 0], x, radius, step, width)
     top, bottom = _visible_span(outline[:, 1], y, radius, step, height)
     return Field(float(x), float(y), float(radius), (left, top, right, bottom), (height, width))
 
 
-def _lit_outline(rgb: Image) -> np.ndarray:
-    """The x, y points around the largest region that differs from the surround."""
+def _lit_outlines(rgb: Image) -> list[np.ndarray]:
+    """For each level, the x, y points around the largest region that differs from the surround."""
     smooth = cv2.medianBlur(rgb, 5)
-    contrast = cv2.absdiff(smooth, np.full_like(smooth, _surround_colour(smooth))).max(axis=2)
-    lit = (contrast > max(3, 0.08 * np.percentile(contrast, 90))).astype(np.uint8)
-    lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
-    outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    outline = max(outlines, key=cv2.contourArea, default=None)
-    if outline is None or cv2.contourArea(outline) < 0.02 * lit.size:
-        raise UnusablePhotograph("no field of view: the image is blank or too dark to read")
-    return outline[:, 0].astype(float)
+    difference = cv2.absdiff(smooth, (*_surround_colour(smooth).tolist(), 0))  # type: ignore[call-overload]
+    contrast = np.maximum.reduce(cv2.split(difference))
+    typical = np.percentile(contrast[::4, ::4], 90)
+    outlines = []
+    for level in LIT_LEVELS:
+        lit = (contrast > max(3, level * typical)).view(np.uint8)
+        lit = cv2.morphologyEx(lit, cv2.MORPH_OPEN, np.ones((7, 7), np.uint8))
+        found, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+        outline = max(found, key=cv2.contourArea, default=None)
+        if outline is not None and cv2.contourArea(outline) > 0.02 * lit.size:
+            outlines.append(outline[:, 0].astype(float))
+    return outlines
 
 
 def _surround_colour(rgb: Image) -> np.ndarray:
@@ -75,11 +89,14 @@ def _surround_colour(rgb: Image) -> np.ndarray:
     return np.quantile(grey, 0.5, axis=0, method="lower") if len(grey) else np.zeros(3)
 
 
-def _fit_circle(outline: np.ndarray, shape: tuple[int, ...]) -> tuple[float, float, float] | None:
+def _fit_circle(outline: np.ndarray, shape: tuple[int, ...]) -> Circle:
     """RANSAC on the points that are not on the image's border, then least squares."""
     points = outline[((outline > 0) & (outline < np.array(shape[::-1]) - 1)).all(axis=1)]
+    height, width = shape
+    # With no rim in view, the photograph was cropped to lie wholly inside the field.
+    whole_frame = Circle((width - 1) / 2, (height - 1) / 2, np.hypot(height, width) / 2, 0)
     if len(points) < 40:
-        return None
+        return whole_frame
     # x^2 + y^2 = 2ax + 2by + c is linear in the centre (a, b).
     design = np.column_stack([2 * points, np.ones(len(points))])
     target = (points**2).sum(axis=1)
@@ -88,18 +105,18 @@ def _fit_circle(outline: np.ndarray, shape: tuple[int, ...]) -> tuple[float, flo
         centres = solutions[..., :2]
         return centres, np.sqrt(np.abs(solutions[..., 2] + (centres**2).sum(axis=-1)))
 
-    triples = np.random.default_rng(0).integers(len(points), size=(200, 3))
+    triples = np.random.default_rng(0).integers(len(points), size=(100, 3))
     centres, radii = circles((np.linalg.pinv(design[triples]) @ target[triples, None])[..., 0])
-    distances = np.linalg.norm(points - centres[:, None], axis=2)
+    distances = np.hypot(points[:, 0] - centres[:, :1], points[:, 1] - centres[:, 1:])
     on_circle = np.abs(distances - radii[:, None]) < OUTLINE_TOLERANCE
     # A circle must hold the lit region, and a straight edge is no arc of a huge one.
     extent = np.ptp(outline, axis=0).max()
     plausible = (radii > 0.45 * extent) & (radii < extent)
     if not plausible.any():
-        return None
+        return whole_frame
     inliers = on_circle[np.argmax(on_circle.sum(axis=1) * plausible)]
     centre, radius = circles(np.linalg.lstsq(design[inliers], target[inliers])[0])
-    return centre[0], centre[1], float(radius)
+    return Circle(centre[0], centre[1], float(radius), int(inliers.sum()))
 
 
 def _visible_span(

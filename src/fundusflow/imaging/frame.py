@@ -53,5 +53,9 @@ class Frame:
 
 def resize(image: Image, size: tuple[int, int]) -> Image:
     """Resize to width, height: by area when shrinking, so that small lesions are not skipped."""
-    shrinking = size[0] < image.shape[1]
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA if shrinking else cv2.INTER_LINEAR)
+    if size[0] >= image.shape[1]:
+        return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
+    # OpenCV halves an image several times as fast as it takes any other area mean.
+    while image.shape[1] >= 3 * size[0] and not (image.shape[0] % 2 or image.shape[1] % 2):
+        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)

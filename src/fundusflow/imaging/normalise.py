@@ -1,13 +1,11 @@
 """What a network sees: the field of view at a standard scale, under even light."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 
 from fundusflow.imaging.arrays import Image, Mask
-from fundusflow.imaging.frame import Frame, resize
-from fundusflow.imaging.photograph import Photograph
+from fundusflow.imaging.frame import resize
+from fundusflow.imaging.photograph import Framed, Photograph
 
 RETINA_COLOUR = (160, 96, 64)
 BACKGROUND_DIAMETER = 250  # light varies slowly, so it is estimated on a small copy
@@ -15,17 +13,9 @@ BACKGROUND_WINDOW = 25  # a tenth of the field's diameter
 MAX_GAIN = 4.0
 
 
-@dataclass(frozen=True)
-class Normalised:
-    rgb: Image
-    field: Mask
-    frame: Frame
-
-
-def normalise(photograph: Photograph, diameter: int) -> Normalised:
-    frame = Frame.around(photograph.field, diameter)
-    field = frame.crop_mask(photograph.field.mask())
-    return Normalised(even_light(frame.crop(photograph.rgb), field, diameter), field, frame)
+def normalise(photograph: Photograph, diameter: int) -> Framed:
+    rgb, field, frame = photograph.framed(diameter)
+    return Framed(even_light(rgb, field, diameter), field, frame)
 
 
 def even_light(rgb: Image, field: Mask, diameter: int) -> Image:
@@ -34,7 +24,7 @@ def even_light(rgb: Image, field: Mask, diameter: int) -> Image:
     The surround gets that colour too, so that the field's rim is no edge to a network.
     """
     # The rim itself fades to black over a few pixels.
-    inside = _shrink(field, max(1, diameter // 200))
+    inside = shrink(field, max(1, diameter // 200))
     background = _background(rgb, inside, BACKGROUND_DIAMETER / diameter)
     exposure = sum(cv2.mean(background, inside.view(np.uint8))[:3])
     gain = min(MAX_GAIN, sum(RETINA_COLOUR) / max(exposure, 1))
@@ -55,6 +45,6 @@ def _background(rgb: Image, inside: Mask, scale: float) -> Image:
     return resize(cv2.medianBlur(filled, BACKGROUND_WINDOW), (width, height))
 
 
-def _shrink(mask: Mask, pixels: int) -> Mask:
+def shrink(mask: Mask, pixels: int) -> Mask:
     kernel = np.ones((2 * pixels + 1,) * 2, np.uint8)
     return cv2.erode(mask.view(np.uint8), kernel, borderValue=(0,)).view(bool)

@@ -23,12 +23,10 @@ def overlay(
     rgb: Image,
     masks: Mapping[str, Mask],
     landmarks: Mapping[str, Point] | None = None,
-    width: int | None = None,
+    scale: float = 1.0,
 ) -> Image:
-    """Paint masks and landmarks on a copy of a photograph, shrunk to at most `width`."""
-    scale = min(1.0, (width or rgb.shape[1]) / rgb.shape[1])
-    size = round(rgb.shape[1] * scale), round(rgb.shape[0] * scale)
-    picture = resize(rgb, size)
+    """Paint findings on a copy of their photograph, which may have been shrunk by `scale`."""
+    picture, size = rgb.copy(), (rgb.shape[1], rgb.shape[0])
     for label in (label for label in COLOURS if label in masks):
         # A low cut keeps a microaneurysm in sight after shrinking.
         marked = resize(masks[label].view(np.uint8) * np.uint8(255), size) > 63
@@ -39,3 +37,9 @@ def overlay(
         for colour, thickness in ((0, 0, 0), 4), ((255, 255, 255), 2):
             cv2.drawMarker(picture, centre, colour, cv2.MARKER_CROSS, size[0] // 40, thickness)
     return picture
+
+
+def caption(picture: Image, text: str) -> None:
+    """Write in the top left corner, which lies outside a field of view."""
+    for colour, thickness in ((0, 0, 0), 3), ((255, 255, 255), 1):
+        cv2.putText(picture, text, (6, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, thickness)

@@ -1,22 +1,44 @@
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
-from fundusflow.imaging.arrays import Image
+from fundusflow.errors import UnusablePhotograph
+from fundusflow.imaging.arrays import Image, Mask
 from fundusflow.imaging.field import Field, find_field
+from fundusflow.imaging.frame import Frame
 from fundusflow.imaging.read import read_rgb
+
+
+class Framed(NamedTuple):
+    rgb: Image
+    field: Mask
+    frame: Frame
 
 
 @dataclass(frozen=True, eq=False)
 class Photograph:
-    """What every method is given: the pixels, and their field of view, found once."""
+    """What every method is given: the pixels, and their field of view."""
 
     rgb: Image
+    field: Field
 
     @classmethod
-    def open(cls, path: Path) -> "Photograph":
-        return cls(read_rgb(path))
+    def of(cls, rgb: Image) -> "Photograph":
+        return cls(rgb, find_field(rgb))
+
+    @classmethod
+    def open(cls, path: Path, at_least: int | None = None) -> "Photograph":
+        try:
+            return cls.of(read_rgb(path, at_least))
+        except UnusablePhotograph as error:
+            raise UnusablePhotograph(error.reason, path) from error
 
     @cached_property
-    def field(self) -> Field:
-        return find_field(self.rgb)
+    def field_mask(self) -> Mask:
+        return self.field.mask()
+
+    def framed(self, diameter: int) -> Framed:
+        """The field of view, cropped and scaled to this diameter."""
+        frame = Frame.around(self.field, diameter)
+        return Framed(frame.crop(self.rgb), frame.crop_mask(self.field_mask), frame)

@@ -1,0 +1,77 @@
+from dataclasses import asdict
+import json
+
+from fundusflow.datasets.catalogue import ARCHIVES, DATASETS
+
+
+checkpoint download:
+    """Asked for only while an archive is missing. A failure costs just what needs the archive."""
+    output:
+        RESULTS / "downloads" / "{archive}.txt",
+    log:
+        LOGS / "download.{archive}.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        archive=lambda w: json.dumps(asdict(plan.supply.archive(w.archive))),
+        folder=lambda w: plan.supply.data_dir / ARCHIVES[w.archive][0].folder,
+        # A host that was down is tried again by the next call.
+        call=time.time(),
+    shell:
+        "{STEP} download --archive {params.archive:q} --folder {params.folder:q}"
+        " --outcome {output:q} 2>&1 | tee {log:q}"
+
+
+rule manifest:
+    output:
+        manifest=manifest_of("{dataset}"),
+        signatures=manifest_of("{dataset}").with_suffix(".npy"),
+    log:
+        LOGS / "manifest.{dataset}.log",
+    wildcard_constraints:
+        dataset="|".join(DATASETS),
+    conda:
+        ENVIRONMENT
+    params:
+        data_dir=lambda w: plan.supply.data_dir,
+        files=lambda w: plan.supply.holding(w.dataset).version,
+        seed=study.split_seed,
+        code=code_version("datasets.catalogue", "datasets.selection"),
+    shell:
+        "{STEP} manifest --dataset {wildcards.dataset} --data-dir {params.data_dir:q}"
+        " --seed {params.seed} --out {output.manifest:q} 2>&1 | tee {log:q}"
+
+
+rule phantoms:
+    output:
+        manifest=manifest_of("{dataset}"),
+        signatures=manifest_of("{dataset}").with_suffix(".npy"),
+        folder=directory(RESULTS / "synthetic-data" / "{dataset}"),
+    log:
+        LOGS / "phantoms.{dataset}.log",
+    wildcard_constraints:
+        dataset="|".join(study.phantoms) or "phantoms",
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda w: study.phantoms[w.dataset].model_dump_json(),
+        code=code_version("datasets.synthetic", "datasets.selection"),
+    shell:
+        "{STEP} phantoms --settings {params.settings:q} --folder {output.folder:q}"
+        " --out {output.manifest:q} 2>&1 | tee {log:q}"
+
+
+rule duplicates:
+    input:
+        lambda w: [manifest_of(name) for name in plan.supply.present()],
+    output:
+        report(RESULTS / "duplicates.csv", category="Data"),
+    log:
+        LOGS / "duplicates.log",
+    conda:
+        ENVIRONMENT
+    params:
+        code=code_version("reporting.duplicates"),
+    shell:
+        "{STEP} duplicates --manifests {input:q} --out {output:q} 2>&1 | tee {log:q}"

@@ -1,0 +1,169 @@
+"""The jobs of the workflow. Each imports what it needs, since most jobs need little."""
+
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fundusflow.datasets.catalogue import DATASETS, Holding
+from fundusflow.datasets.declaration import Archive
+from fundusflow.datasets.manifest import read_manifest
+from fundusflow.datasets.selection import Signed
+from fundusflow.datasets.synthetic import PhantomSet
+from fundusflow.errors import FundusflowError
+from fundusflow.files import write_text
+from fundusflow.inference.model_file import MODEL_FILE, read_card, save_model
+from fundusflow.reporting.overview import Overview
+from fundusflow.runs import RunRecord, begin_run, read_record
+from fundusflow.study.config import Experiment, active
+from fundusflow.training import prepared
+from fundusflow.training.settings import DcnnJob, PlayoutJob, Sampling
+
+
+def download(archive: Archive, folder: Path, outcome: Path) -> None:
+    """fetch an archive; a failure is written to the outcome file, and stops nothing else"""
+    from fundusflow.datasets.download import download
+
+    try:
+        download(archive, folder)
+        write_text(outcome, "")
+    except (FundusflowError, OSError) as error:
+        print(error, file=sys.stderr)
+        write_text(outcome, str(error))
+
+
+def manifest(dataset: str, data_dir: Path, seed: int, out: Path) -> None:
+    """unpack, check and list a public dataset"""
+    from fundusflow.datasets.census import count_positives
+
+    holding = Holding(DATASETS[dataset], data_dir)
+    if not (samples := holding.read(seed)):
+        raise FundusflowError(f"{dataset} has no photographs. {holding.remedy}")
+    print(f"{dataset}: {len(samples)} photographs, positives {count_positives(samples)}")
+    Signed.of(samples).write(out)
+
+
+def phantoms(settings: PhantomSet, folder: Path, out: Path) -> None:
+    """generate a synthetic dataset"""
+    from fundusflow.datasets.synthetic import write_phantoms
+
+    Signed.of(write_phantoms(settings, folder)).write(out)
+
+
+def duplicates(manifests: list[Path], out: Path) -> None:
+    """list near-duplicate photographs within and across datasets"""
+    from fundusflow.reporting.duplicates import list_duplicates
+
+    table = list_duplicates({path.stem: Signed.read(path) for path in manifests})
+    write_text(out, table.to_csv(index=False))
+
+
+def select(experiment: Experiment, manifests: list[Path], seed: int, out: Path) -> None:
+    """choose an experiment's training and validation photographs"""
+    from fundusflow.datasets.selection import select
+
+    datasets = {path.stem: Signed.read(path) for path in manifests}
+    select(datasets, experiment.dataset, active(experiment.extra), seed).write(out)
+
+
+def normalise(manifest: Path, diameter: int, out: Path) -> None:
+    """prepare a dataset for segmentation"""
+    convert = partial(prepared.for_segmentation, diameter=diameter)
+    prepared.prepare(read_manifest(manifest), out, convert)
+
+
+def shrink(manifest: Path, side: int, out: Path) -> None:
+    """prepare a dataset for diagnosis"""
+    prepared.prepare(read_manifest(manifest), out, partial(prepared.for_diagnosis, side=side))
+
+
+def augmentations(sampling: Sampling, selection: Path, root: Path, title: str, out: Path) -> None:
+    """draw a sheet of augmented patches with their masks"""
+    from fundusflow.reporting.sheets import augmentation_sheet
+    from fundusflow.training.patches import Patches
+
+    samples = [sample for sample in read_manifest(selection) if sample.split == "train"]
+    augmentation_sheet(Patches(root, samples, sampling, 0, augment=True), title, out)
+
+
+def train(
+    job: PlayoutJob | DcnnJob,
+    selection: Path,
+    root: Path,
+    device: str,
+    out: Path,
+    start: Path | None = None,
+) -> None:
+    """train one stage of a network, or resume it"""
+    from fundusflow.training.job import run_job
+
+    run_job(job, read_manifest(selection), root, start, out, device)
+
+
+def classical(kind: str, settings: dict[str, Any], budget: str, synthetic: bool, out: Path) -> None:
+    """write the model file of a method that needs no training"""
+    from fundusflow.inference.classical import classical_method
+    from fundusflow.versions import code_version
+
+    card = classical_method(kind, settings).card
+    record = RunRecord(
+        method=kind,
+        budget=budget,
+        synthetic=synthetic,
+        version=card.version,
+        code_version=code_version("inference.classical"),
+        parameters=card.settings,
+    )
+    begin_run(out, record)
+    save_model(out / MODEL_FILE, card, {})
+
+
+def panels(model: Path, manifest: Path, title: str, out: Path) -> None:
+    """draw each step of a classical method"""
+    from fundusflow.inference.classical import classical_method
+    from fundusflow.reporting.sheets import step_panels
+
+    card = read_card(model)
+    step_panels(classical_method(card.kind, card.settings), read_manifest(manifest), title, out)
+
+
+def score(
+    model: Path, manifest: Path, split: str, device: str, out: Path, selection: Path | None = None
+) -> None:
+    """score a model on a dataset, at native resolution"""
+    from fundusflow.evaluation.evaluate import evaluate
+    from fundusflow.inference.load import load_method
+
+    dataset = Signed.read(manifest)
+    seen = dataset.twins_in(Signed.read(selection)) if selection else set()
+    method, labels = load_method(model, device), read_card(model).labels
+    record = read_record(model.parent)
+    evaluate(method, labels, record, manifest.stem, dataset.samples, split, seen, out)
+
+
+def tables(overview: Overview, scores: list[Path], out: Path) -> None:
+    """gather scores into long and readable tables"""
+    from fundusflow.reporting.export import write_tables
+
+    write_tables(overview, scores, out)
+
+
+def report(
+    overview: Overview,
+    tables: Path,
+    scores: list[Path],
+    manifests: list[Path],
+    duplicates: Path,
+    sheets: list[Path],
+    out: Path,
+) -> None:
+    """write the HTML report"""
+    from fundusflow.reporting.report import render_report
+
+    write_text(out, render_report(overview, tables, scores, manifests, duplicates, sheets))
+
+
+STEPS = (
+    *(download, manifest, phantoms, duplicates, select, normalise, shrink, augmentations),
+    *(train, classical, panels, score, tables, report),
+)

@@ -1,0 +1,63 @@
+"""`fundusflow publish` and `fundusflow ui`."""
+
+import argparse
+import contextlib
+import os
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from fundusflow.errors import FundusflowError
+from fundusflow.reporting.store import DATABASE, tracking_uri
+
+POLL_SECONDS = 5
+
+
+def register(commands: Any) -> None:
+    publish = commands.add_parser("publish", help="copy a study's runs to MLflow")
+    publish.add_argument("results", type=Path, help="a study's folder, such as results/full")
+    publish.add_argument("--follow", action="store_true", help="go on until standard input closes")
+    publish.set_defaults(run=_publish)
+
+    ui = commands.add_parser("ui", help="browse this folder's runs in MLflow")
+    ui.add_argument("--port", type=int, default=5000)
+    ui.set_defaults(run=_ui)
+
+
+def _publish(args: argparse.Namespace) -> None:
+    from fundusflow.reporting.tracking import Publisher
+
+    publisher = Publisher(args.results)
+    if args.follow:
+        parent = threading.Thread(target=sys.stdin.read, daemon=True)
+        parent.start()
+        while parent.is_alive():
+            # A job may be replacing its folder, or a server be down. The last pass reports.
+            with contextlib.suppress(Exception):
+                publisher.publish(running=True)
+            parent.join(POLL_SECONDS)
+    elif not (args.results / "runs").is_dir():
+        raise FundusflowError(f"{args.results} holds no runs. Name a folder like results/full.")
+    try:
+        publisher.publish(running=False)
+    except Exception as error:
+        raise FundusflowError(
+            f"MLflow did not take the runs ({error}). The results are whole. Once that is "
+            f"mended, run: fundusflow publish {args.results}"
+        ) from error
+
+
+def _ui(args: argparse.Namespace) -> None:
+    if address := os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http") and tracking_uri():
+        print(f"The runs are on your MLflow server: {address}")
+        return
+    if tracking_uri().endswith(DATABASE) and not Path(DATABASE).exists():
+        raise FundusflowError(
+            f"There is no {DATABASE} here. Run a study in this folder, or rebuild it from one "
+            "with: fundusflow publish results/<study>"
+        )
+    print(f"MLflow is starting at http://127.0.0.1:{args.port}", flush=True)
+    command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", tracking_uri()]
+    command += ["--host", "127.0.0.1", "--port", str(args.port), "--workers", "1"]
+    os.execve(sys.executable, command, os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})

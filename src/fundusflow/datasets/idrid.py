@@ -1,0 +1,135 @@
+"""IDRiD: 81 photographs with lesion and disc masks, and 516 with grades and landmarks."""
+
+import csv
+from functools import partial
+from pathlib import Path
+
+from fundusflow.datasets.declaration import Archive, Dataset
+from fundusflow.datasets.folder import Folder
+from fundusflow.datasets.manifest import Sample, Split
+from fundusflow.errors import FundusflowError
+from fundusflow.labels import LESIONS
+
+ZENODO = "https://zenodo.org/records/17219542/files/{}?download=1"
+SPLITS: dict[str, Split] = {"training": "train", "testing": "test"}
+
+LESION_PHOTOGRAPH = r"[^/]*(training|testing) set/idrid_(\d\d)\.jpg"
+MASK = r"idrid_(\d\d)_(ma|he|ex|se|od)\.tif"
+# Parts B and C hold the same photographs, and reuse their numbers across the splits.
+GRADED_PHOTOGRAPH = r"[^/]*(training|testing) set/idrid_(\d\d\d)\.jpg"
+GRADES = r"[^/]*grading_(training|testing) labels\.csv"
+CENTRES = r"[^/]*idrid_(od|fovea)_center_(training|testing) set_markups\.csv"
+
+
+def read_lesions(folder: Folder) -> list[Sample]:
+    photographs, files = folder.find(LESION_PHOTOGRAPH), folder.find(MASK)
+    annotated = {number for number, _ in files}
+    if unmatched := annotated - {number for _, number in photographs}:
+        raise folder.missing(f"the photograph IDRiD_{min(unmatched)}.jpg, whose masks it has")
+    samples = []
+    for (split, number), image in photographs.items():
+        if number not in annotated:
+            raise folder.missing(f"every mask of {image.name}")
+        # No file means no such lesion, but every eye has a disc.
+        masks = {label: files.get((number, label)) for label in LESIONS}
+        if disc := files.get((number, "od")):
+            masks["disc"] = disc
+        name = f"IDRiD_{number}"
+        samples.append(Sample(name, image, SPLITS[split], name, masks))
+    return samples
+
+
+def read_grading(folder: Folder) -> list[Sample]:
+    photographs = folder.find(rf"^(?!.*c\. localization/)(?:.*/)?{GRADED_PHOTOGRAPH}")
+    photographs = photographs or folder.find(GRADED_PHOTOGRAPH)
+    grades = {
+        (split, number): values[0]
+        for (split,), path in folder.find(GRADES).items()
+        for number, values in _read_table(path, columns=1, most=4).items()
+    }
+    centres: dict[tuple[str, ...], dict[str, tuple[float, float]]] = {}
+    for (landmark, split), path in folder.find(CENTRES).items():
+        for number, (x, y) in _read_table(path, columns=2, most=10_000).items():
+            centres.setdefault((split, number), {})[landmark.replace("od", "disc")] = x, y
+    if unmatched := (grades.keys() | centres.keys()) - photographs.keys():
+        split, number = min(unmatched)
+        raise folder.missing(f"the {split} photograph IDRiD_{number}.jpg, which its tables list")
+
+    samples = []
+    for key, image in photographs.items():
+        if key not in grades and key not in centres:
+            raise folder.missing(f"a grade or landmark for the {key[0]} photograph {image.name}")
+        split = SPLITS[key[0]]
+        name = f"{split}_IDRiD_{key[1]}"
+        landmarks = centres.get(key, {})
+        samples.append(Sample(name, image, split, name, grade=grades.get(key), landmarks=landmarks))
+    return samples
+
+
+def _read_table(path: Path, columns: int, most: int) -> dict[str, list[int]]:
+    """The numbers after each photograph's name. Headers vary, and empty rows and columns abound."""
+    table = {}
+    with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
+        rows = [(line, row) for line, row in enumerate(csv.reader(file), 1) if "".join(row).strip()]
+    for line, row in rows:
+        name, *values = (cell.strip().lower() for cell in row[: 1 + columns])
+        if line == rows[0][0] and not name.startswith("idrid_"):
+            continue
+        number = name.removeprefix("idrid_")
+        valid = [int(value) for value in values if value.isdecimal() and int(value) <= most]
+        if not number.isdecimal() or len(valid) != columns or number in table:
+            raise FundusflowError(
+                f"{path}, line {line}: expected a new IDRiD_NNN and {columns} whole number(s) up "
+                f"to {most}, separated by commas, but found {','.join(row)[:60]!r}. "
+                "Restore the published table."
+            )
+        table[number] = valid
+    return table
+
+
+_part = partial(
+    Dataset,
+    folder="idrid",
+    credit="Porwal, Pachade, Kokare et al., 2018",
+    terms="CC BY 4.0",
+    home="https://zenodo.org/records/17219542",
+)
+IDRID_LESIONS = _part(
+    name="idrid-lesions",
+    published_images=81,
+    labels=(*LESIONS, "disc"),
+    archives=(
+        Archive(
+            "idrid-segmentation",
+            "A. Segmentation.zip",
+            MASK,
+            ZENODO.format("A.%20Segmentation.zip"),
+            "md5:bdf5cd10b8b14d62e1178dda245cff60",
+        ),
+    ),
+    photographs=LESION_PHOTOGRAPH,
+    annotations=MASK,
+    read=read_lesions,
+)
+IDRID_GRADING = _part(
+    name="idrid-grading",
+    published_images=516,
+    labels=("grade", "landmarks"),
+    archives=(
+        Archive(
+            "idrid-grading",
+            "B. Disease Grading.zip",
+            GRADES,
+            ZENODO.format("B.%20Disease%20Grading.zip"),
+        ),
+        Archive(
+            "idrid-localization",
+            "C. Localization.zip",
+            CENTRES,
+            ZENODO.format("C.%20Localization.zip"),
+        ),
+    ),
+    photographs=GRADED_PHOTOGRAPH,
+    annotations=f"{GRADES}|{CENTRES}",
+    read=read_grading,
+)

@@ -1,0 +1,85 @@
+"""Scoring one method on one dataset, through the interface that `analyze` uses."""
+
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from fundusflow.datasets.manifest import Sample
+from fundusflow.evaluation.scores import OVERLAYS_FOLDER, write_scores
+from fundusflow.evaluation.tally import Tally, tally
+from fundusflow.imaging.arrays import Image, Mask
+from fundusflow.imaging.frame import resize
+from fundusflow.imaging.overlay import caption, overlay
+from fundusflow.imaging.photograph import Photograph
+from fundusflow.inference.method import Findings, Method
+from fundusflow.labels import is_lesion
+from fundusflow.runs import RunRecord
+
+OVERLAY_WIDTH = 720
+
+
+def evaluate(
+    method: Method,
+    labels: tuple[str, ...],
+    record: RunRecord,
+    dataset: str,
+    samples: list[Sample],
+    split: str,
+    seen: set[str],
+    folder: Path,
+) -> None:
+    """`split` is one split or "all". `seen` names the twins of what the model trained on."""
+    scorable = [sample for sample in samples if any(_scorable(sample, k) for k in labels)]
+    notes = []
+    if split == "test" and not _in_split(scorable, "test") and _in_split(scorable, "val"):
+        split = "val"
+        notes.append("the test split has no labels, so held-out training photographs are scored")
+    chosen = _in_split(scorable, split)
+    if twins := [sample for sample in chosen if sample.id in seen and split != "val"]:
+        notes.append(f"{len(twins)} left out as twins of training photographs")
+
+    (folder / OVERLAYS_FOLDER).mkdir(parents=True, exist_ok=True)
+    tallied = [
+        (sample, _examine(method, sample, folder / OVERLAYS_FOLDER, record.synthetic))
+        for sample in chosen
+        if sample not in twins
+    ]
+    about = record.model_dump(include={"method", "trained_on", "seed", "budget", "synthetic"})
+    write_scores(folder, tallied, labels, about | {"dataset": dataset, "split": split}, "; ".join(notes))
+    print(f"{record.method}: scored {len(tallied)} photographs of {dataset} ({split})", *notes)
+
+
+def _in_split(samples: list[Sample], split: str) -> list[Sample]:
+    return [sample for sample in samples if split in ("all", sample.split)]
+
+
+def _scorable(sample: Sample, label: str) -> bool:
+    if label == "dr":
+        return sample.grade is not None
+    healthy = is_lesion(label) and sample.grade == 0
+    return sample.knows(label) or label in sample.landmarks or healthy
+
+
+def _examine(method: Method, sample: Sample, overlays: Path, synthetic: bool) -> Tally:
+    photograph = Photograph.open(sample.image)
+    findings = method(photograph)
+    truths = {k: sample.truth(k, photograph.rgb.shape) for k in findings.masks if sample.knows(k)}
+    picture = _side_by_side(photograph.rgb, sample, truths, findings, synthetic)
+    PIL.Image.fromarray(picture).save(overlays / f"{sample.id}.jpg", quality=85)
+    return tally(sample, photograph, findings, truths)
+
+
+def _side_by_side(
+    rgb: Image, sample: Sample, truths: dict[str, Mask], findings: Findings, synthetic: bool
+) -> Image:
+    scale = min(1.0, OVERLAY_WIDTH / rgb.shape[1])
+    small = resize(rgb, (round(rgb.shape[1] * scale), round(rgb.shape[0] * scale)))
+    landmarks = {k: point for k, point in sample.landmarks.items() if k in findings.landmarks}
+    left = overlay(small, truths, landmarks, scale)
+    right = overlay(small, findings.masks, findings.landmarks, scale)
+    grade = "" if sample.grade is None else f", grade {sample.grade}"
+    caption(left, ("Synthetic truth" if synthetic else "Truth") + grade)
+    chance = findings.dr_probability
+    caption(right, "Found" + ("" if chance is None else f": DR with probability {chance:.2f}"))
+    return np.hstack([left, right])

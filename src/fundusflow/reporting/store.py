@@ -1,0 +1,11 @@
+"""Where MLflow keeps its view of the runs, without importing it."""
+
+import os
+from pathlib import Path
+
+DATABASE = "mlflow.db"
+ARTIFACTS = "mlartifacts"
+
+
+def tracking_uri() -> str:
+    return os.environ.get("MLFLOW_TRACKING_URI") or f"sqlite:///{Path(DATABASE).absolute()}"

@@ -1,0 +1,1 @@
+"""A study: its checked config, and the runs that follow from it."""

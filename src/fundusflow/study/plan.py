@@ -1,0 +1,113 @@
+"""What the rules ask: which runs a target has, and what each is trained and scored on."""
+
+import shutil
+import subprocess
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+
+from fundusflow.errors import FundusflowError
+from fundusflow.labels import is_lesion, parts_of
+from fundusflow.reporting.overview import Overview
+from fundusflow.study.config import Config, Experiment, active
+from fundusflow.study.runs import DIAGNOSIS, Run, describe_runs, is_synthetic, sampling
+from fundusflow.study.supply import Supply
+
+# For each target, the parts of the study that it takes in.
+TARGETS = {
+    "all": ("playout", "basu"),
+    "playout": ("playout",),
+    "basu": ("basu",),
+    "ablation": ("ablation",),
+    "seeds": ("playout", "basu"),
+}
+
+
+@cache
+def gpu_is_here() -> bool:
+    """Asks the driver, since importing torch would add seconds to every call of Snakemake."""
+    smi = shutil.which("nvidia-smi")
+    return bool(smi and b"GPU 0" in subprocess.run([smi, "-L"], capture_output=True).stdout)
+
+
+class Plan:
+    def __init__(self, config: Config, await_download: Callable[[str], Path]) -> None:
+        self.config = config
+        self.supply = Supply(config, await_download)
+        self.uses_gpu = config.device == "cuda" or (config.device == "auto" and gpu_is_here())
+        automatic = "full" if self.uses_gpu else "reduced"
+        self.budget_name = automatic if config.budget == "auto" else config.budget
+        self.budget = config.budgets[self.budget_name]
+        self.synthetic = is_synthetic(config)
+        self.sampling = sampling(config, self.budget)
+        self.runs = {run.name: run for run in describe_runs(config, self.budget_name)}
+        self.experiments = active(config.playout.experiments) | {
+            DIAGNOSIS: Experiment(dataset=config.basu.diagnosis.dataset)
+        }
+
+    def experiment(self, name: str) -> Experiment:
+        """The experiment, with those of its extra datasets that are at hand."""
+        wanted = self.experiments[name]
+        extra = {k: v for k, v in active(wanted.extra).items() if self.supply.has(k)}
+        return Experiment(dataset=wanted.dataset, extra=dict(extra))
+
+    def sources(self, experiment: str) -> list[str]:
+        chosen = self.experiment(experiment)
+        return [chosen.dataset, *chosen.extra]
+
+    def runs_of(self, target: str) -> list[Run]:
+        """The target's runs that have data."""
+        runs = [run for run in self._wanted(target) if self._is_possible(run)]
+        if not runs:
+            advice = "".join(f"\n  {line}" for line in self.supply.advice())
+            raise FundusflowError(
+                f"There is no data for this study.{advice}\n"
+                "To try fundusflow without data: snakemake --cores all --config study=demo"
+            )
+        return runs
+
+    def scorings(self, run: Run) -> list[tuple[str, str]]:
+        """Dataset and split: every dataset at hand that can judge what the run finds."""
+        scorings = []
+        for dataset in self.config.datasets:
+            known = set(self.config.labels(dataset))
+            masks = any(known.issuperset(parts_of(label)) for label in run.labels)
+            graded = "grade" in known and any(k == "dr" or is_lesion(k) for k in run.labels)
+            located = "landmarks" in known and "disc" in run.labels
+            if (masks or graded or located) and self.supply.has(dataset):
+                # Basu's paper counts its hits on all photographs with a disc mask.
+                scorings.append((dataset, "all" if masks and run.name == "basu-disc" else "test"))
+        return scorings
+
+    def overview(self, target: str) -> Overview:
+        possible = {run.name for run in self.runs_of(target)}
+        skipped = {
+            f"the experiment {run.experiment}" if run.experiment else run.name: None
+            for run in self._wanted(target)
+            if run.name not in possible
+        }
+        return Overview(
+            study=self.config.study,
+            budget=self.budget_name,
+            synthetic=self.synthetic,
+            homes={name: experiment.dataset for name, experiment in self.experiments.items()},
+            missing=[name for name in self.config.datasets if not self.supply.has(name)],
+            left_out=list(skipped),
+        )
+
+    def _wanted(self, target: str) -> list[Run]:
+        runs = [run for run in self.runs.values() if run.part in TARGETS[target]]
+        if target == "ablation":
+            whole = {f"playout-{stage}" for stage in ("likelihood", "kappa")}
+            experiment = self.config.playout.ablation.experiment
+            runs += [
+                run
+                for run in self.runs.values()
+                if run.experiment == experiment and run.name.partition(".")[0] in whole
+            ]
+        return [run for run in runs if target == "seeds" or run.seed in (None, self.config.seed)]
+
+    def _is_possible(self, run: Run) -> bool:
+        if run.experiment:
+            return self.supply.has(self.experiments[run.experiment].dataset)
+        return bool(self.scorings(run))

@@ -1,0 +1,61 @@
+"""Which of a study's datasets are at hand, and what to tell the user about the others."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from fundusflow.datasets.catalogue import ARCHIVES, DATASETS, Holding
+from fundusflow.datasets.declaration import Archive
+from fundusflow.study.config import Config
+
+
+class Supply:
+    def __init__(self, config: Config, await_download: Callable[[str], Path]) -> None:
+        """`await_download` returns once an archive has been tried, with the file of its outcome."""
+        self.config, self._await_download = config, await_download
+        self.data_dir = config.data_dir.expanduser().absolute()
+        self._holdings = {
+            name: Holding(DATASETS[name], self.data_dir)
+            for name in config.datasets
+            if name not in config.phantoms
+        }
+        self._failures: dict[str, list[str]] = {}
+        self.downloads = {
+            name: [a.name for a in holding.missing_archives if self.archive(a.name).url]
+            for name, holding in self._holdings.items()
+            if config.download
+        }
+
+    def archive(self, name: str) -> Archive:
+        """A pinned checksum is the publisher's file's. Another address may bring its own."""
+        archive = ARCHIVES[name][1]
+        if name not in self.config.sources:
+            return archive
+        url, _, checksum = self.config.sources[name].partition("#")
+        return replace(archive, url=url, checksum=checksum.replace("=", ":") or None)
+
+    def holding(self, name: str) -> Holding:
+        if self.downloads.get(name) and name not in self._failures:
+            outcomes = [self._await_download(archive) for archive in self.downloads[name]]
+            self._failures[name] = [text for path in outcomes if (text := path.read_text())]
+            self._holdings[name] = Holding(DATASETS[name], self.data_dir)
+        return self._holdings[name]
+
+    def has(self, name: str) -> bool:
+        if name not in self.config.datasets:
+            return False
+        return name in self.config.phantoms or self.holding(name).present
+
+    def present(self) -> list[str]:
+        return [name for name in self.config.datasets if self.has(name)]
+
+    def advice(self) -> list[str]:
+        """A line for each dataset that is missing in whole or in part."""
+        lines = []
+        for name in self._holdings:
+            holding = self.holding(name)
+            if holding.missing_archives or not holding.present:
+                state = "is incomplete" if holding.present else "is missing"
+                sentences = f"{name} {state}", *self._failures.get(name, []), holding.remedy
+                lines.append(". ".join(sentences))
+        return lines

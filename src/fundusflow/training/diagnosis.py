@@ -1,0 +1,81 @@
+"""Training the classifier of Basu et al. (2021): any retinopathy, or none."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional as F
+from torch.utils.data import Dataset
+
+from fundusflow.datasets.manifest import Sample
+from fundusflow.networks.dcnn import Dcnn
+from fundusflow.training import prepared
+from fundusflow.training.loop import FreshIndices, Learner, Trained, fit, loader
+from fundusflow.training.settings import DcnnJob
+
+
+class GradedImages(Dataset[tuple[np.ndarray, np.float32]]):
+    """With a seed, each pass over the samples has its own order and horizontal flips."""
+
+    def __init__(self, root: Path, samples: list[Sample], seed: int | None = None) -> None:
+        self.root, self.samples, self.seed = root, samples, seed
+
+    def __getitem__(self, index: int) -> tuple[np.ndarray, np.float32]:
+        epoch, place = divmod(index, len(self.samples))
+        flip = False
+        if self.seed is not None:
+            rng = np.random.default_rng([self.seed, epoch])
+            place = rng.permutation(len(self.samples))[place]
+            flip = rng.random(len(self.samples))[place] < 0.5
+        sample = self.samples[place]
+        image = prepared.load(self.root, sample)
+        return np.array(image[:, ::-1] if flip else image), np.float32(bool(sample.grade))
+
+
+class DcnnLearner(Learner):
+    criterion = "val_accuracy"
+
+    def __init__(self, job: DcnnJob) -> None:
+        super().__init__()
+        self.job = job
+        self.network = Dcnn(job.model)
+
+    def training_step(self, batch: list[Tensor]) -> Tensor:
+        return self._step(batch, "train")
+
+    def validation_step(self, batch: list[Tensor]) -> None:
+        self._step(batch, "val")
+
+    def _step(self, batch: list[Tensor], split: str) -> Tensor:
+        images, diseased = batch
+        logits = self.network(images)
+        loss = F.binary_cross_entropy_with_logits(logits, diseased)
+        accuracy = ((logits > 0) == diseased).float().mean()
+        self.log_epoch({f"{split}_loss": loss, f"{split}_accuracy": accuracy}, len(images))
+        return loss
+
+    def configure_optimizers(self) -> Any:
+        return torch.optim.Adam(self.network.parameters(), self.job.rate)
+
+
+def train_dcnn(
+    job: DcnnJob,
+    root: Path,
+    splits: tuple[list[Sample], list[Sample]],
+    folder: Path,
+    device: torch.device,
+) -> Trained:
+    training, validation = splits
+    weights = fit(
+        DcnnLearner(job),
+        loader(
+            GradedImages(root, training, job.seed), FreshIndices(len(training)), job.batch, device
+        ),
+        loader(GradedImages(root, validation), range(len(validation)), job.batch, device),
+        job.epochs,
+        folder,
+        device,
+    )
+    return Trained("basu-dcnn", weights, {"dr": 0.5})

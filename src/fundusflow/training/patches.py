@@ -1,0 +1,70 @@
+"""Patches drawn with a prior that favours lesions. Patch N depends on the seed and N alone."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from torch.utils.data import Dataset
+
+from fundusflow.datasets.manifest import Sample
+from fundusflow.imaging.normalise import RETINA_COLOUR
+from fundusflow.labels import LESION_GROUPS, LESIONS
+from fundusflow.training import prepared
+from fundusflow.training.augmentation import Augmenter
+from fundusflow.training.settings import Sampling
+
+CENTRES_KEPT = 500  # for each photograph and class
+
+
+class Patch(NamedTuple):
+    rgb: np.ndarray  # side x side x 3
+    truth: np.ndarray  # (bright, red) x side x side
+    counted: np.ndarray  # the same shape: inside the field, and annotated
+
+
+class Patches(Dataset[Patch]):
+    def __init__(
+        self, root: Path, samples: list[Sample], sampling: Sampling, seed: int, augment: bool
+    ) -> None:
+        self.root, self.samples, self.sampling, self.seed = root, samples, sampling, seed
+        self.augment = Augmenter(sampling.augmentation, sampling.patch) if augment else None
+        # For each class, the photographs that show it and some of its pixels in them.
+        self.centres: dict[str, list[tuple[Sample, np.ndarray]]] = {}
+        rng = np.random.default_rng(seed)
+        for sample in samples:
+            flags = np.array(prepared.load(root, sample)[..., 3])
+            for label in prepared.PLANES:
+                if len(pixels := np.flatnonzero(flags & prepared.bits(label) > 0)):
+                    kept = np.divmod(rng.choice(pixels, CENTRES_KEPT), flags.shape[1])
+                    self.centres.setdefault(label, []).append((sample, np.transpose(kept)))
+        self.lesions = [label for label in LESIONS if label in self.centres]
+
+    def __getitem__(self, index: int) -> Patch:
+        rng = np.random.default_rng([self.seed, index])
+        on_lesion = self.lesions and rng.random() < self.sampling.lesion_share
+        choices = self.centres[rng.choice(self.lesions) if on_lesion else "field"]
+        sample, centres = choices[rng.integers(len(choices))]
+        side = self.augment.window if self.augment else self.sampling.patch
+        rgb, flags = _window(prepared.load(self.root, sample), *rng.choice(centres), side)
+        if self.augment:
+            rgb, flags = self.augment(rgb, flags, int(rng.integers(2**32)))
+        return as_patch(rgb, flags, sample)
+
+
+def as_patch(rgb: np.ndarray, flags: np.ndarray, sample: Sample) -> Patch:
+    field = flags & prepared.bits("field") > 0
+    truth = np.stack([flags & prepared.bits(label) > 0 for label in LESION_GROUPS])
+    return Patch(rgb, truth, np.stack([field & sample.knows(label) for label in LESION_GROUPS]))
+
+
+def _window(array: np.ndarray, row: int, column: int, side: int) -> tuple[np.ndarray, np.ndarray]:
+    """A square around a pixel, continued past the photograph's edge like its surround."""
+    top, left = row - side // 2, column - side // 2
+    inside = array[max(top, 0) : top + side, max(left, 0) : left + side]
+    above, before = max(-top, 0), max(-left, 0)
+    below, after = side - above - inside.shape[0], side - before - inside.shape[1]
+    window = cv2.copyMakeBorder(
+        inside, above, below, before, after, cv2.BORDER_CONSTANT, value=(*RETINA_COLOUR, 0)
+    )
+    return cv2.cvtColor(window, cv2.COLOR_RGBA2RGB), cv2.extractChannel(window, 3)
