@@ -49,7 +49,8 @@ playout:
       - [global_convolution]
       - [residual_blocks, mixed_pooling, dense_pooling, global_convolution]
 
-  lesion_share: 0.7 # of the patches are drawn around a lesion (ours)
+  lesion_share: 0.6 # of the patches are drawn around a lesion (ours)
+  glare_share: 0.15 # and these around the brightest healthy spots, mostly the disc (ours)
   augmentation: # the largest change of each kind (ours)
     flips: true
     translation: 0.25 # of the patch

@@ -62,9 +62,13 @@ rule phantoms:
         " --out {output.manifest:q} 2>&1 | tee {log:q}"
 
 
+def all_manifests(wildcards):
+    return [manifest_of(name) for name in plan.supply.present()]
+
+
 rule duplicates:
     input:
-        lambda w: [manifest_of(name) for name in plan.supply.present()],
+        all_manifests,
     output:
         report(RESULTS / "duplicates.csv", category="Data"),
     log:

@@ -38,7 +38,7 @@ rule html_report:
     input:
         metrics=tables_of("all") / "metrics.csv",
         scores=lambda w: scores_of("all"),
-        manifests=rules.duplicates.input,
+        manifests=all_manifests,
         duplicates=rules.duplicates.output,
         sheets=sheets,
     output:

@@ -2,6 +2,7 @@
 
 LESIONS = ("ma", "he", "ex", "se")
 MASK_LABELS = (*LESIONS, "disc", "vessels")
+TASKS = ("lesions", "vessels", "disc", "grade")
 
 # Playout's two tasks, each the union of two annotated lesion classes.
 LESION_GROUPS = {"bright": ("ex", "se"), "red": ("ma", "he")}
@@ -26,3 +27,7 @@ def parts_of(label: str) -> tuple[str, ...]:
 
 def is_lesion(label: str) -> bool:
     return label in LESIONS or label in LESION_GROUPS
+
+
+def task_of(label: str) -> str:
+    return "lesions" if is_lesion(label) else "grade" if label == "dr" else label

@@ -12,7 +12,7 @@ PACKAGE = Path(__file__).parent
 def code_version(*modules: str) -> str:
     """A digest of these modules of the package, and of those that they import at their top.
 
-    Comments and formatting do not count.
+    Comments and formatting do not count. A name with a slash is a file, such as a template.
     """
     seen: set[str] = set()
     waiting = list(modules)
@@ -29,6 +29,8 @@ def _path(module: str) -> Path:
 
 @cache
 def _parse(module: str) -> tuple[str, list[str]]:
+    if "/" in module:
+        return (PACKAGE / module).read_text(encoding="utf-8"), []
     tree = ast.parse(_path(module).read_bytes())
     names = [
         name.removeprefix("fundusflow.")

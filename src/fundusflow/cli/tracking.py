@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from fundusflow.errors import FundusflowError
-from fundusflow.reporting.store import DATABASE, tracking_uri
+from fundusflow.store import DATABASE, store_exists, tracking_uri
 
 POLL_SECONDS = 5
 
@@ -49,10 +49,10 @@ def _publish(args: argparse.Namespace) -> None:
 
 
 def _ui(args: argparse.Namespace) -> None:
-    if address := os.environ.get("MLFLOW_TRACKING_URI", "").startswith("http") and tracking_uri():
-        print(f"The runs are on your MLflow server: {address}")
+    if tracking_uri().startswith("http"):
+        print(f"The runs are on your MLflow server: {tracking_uri()}")
         return
-    if tracking_uri().endswith(DATABASE) and not Path(DATABASE).exists():
+    if not store_exists():
         raise FundusflowError(
             f"There is no {DATABASE} here. Run a study in this folder, or rebuild it from one "
             "with: fundusflow publish results/<study>"

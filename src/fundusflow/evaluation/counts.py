@@ -126,5 +126,7 @@ def quadratic_kappa(table: np.ndarray) -> np.ndarray:
     grades = np.arange(table.shape[-1])
     distance = (grades[:, None] - grades) ** 2
     chance = table.sum(axis=-1, keepdims=True) * table.sum(axis=-2, keepdims=True)
-    observed, expected, total = (x.sum((-2, -1)) for x in (table * distance, chance * distance, table))
+    observed, expected, total = (
+        x.sum((-2, -1)) for x in (table * distance, chance * distance, table)
+    )
     return 1 - ratio(observed * total, expected)

@@ -9,7 +9,7 @@ from fundusflow.datasets.manifest import Sample
 from fundusflow.evaluation.scores import OVERLAYS_FOLDER, write_scores
 from fundusflow.evaluation.tally import Tally, tally
 from fundusflow.imaging.arrays import Image, Mask
-from fundusflow.imaging.frame import resize
+from fundusflow.imaging.frame import no_wider
 from fundusflow.imaging.overlay import caption, overlay
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.method import Findings, Method
@@ -46,7 +46,9 @@ def evaluate(
         if sample not in twins
     ]
     about = record.model_dump(include={"method", "trained_on", "seed", "budget", "synthetic"})
-    write_scores(folder, tallied, labels, about | {"dataset": dataset, "split": split}, "; ".join(notes))
+    write_scores(
+        folder, tallied, labels, about | {"dataset": dataset, "split": split}, "; ".join(notes)
+    )
     print(f"{record.method}: scored {len(tallied)} photographs of {dataset} ({split})", *notes)
 
 
@@ -73,8 +75,8 @@ def _examine(method: Method, sample: Sample, overlays: Path, synthetic: bool) ->
 def _side_by_side(
     rgb: Image, sample: Sample, truths: dict[str, Mask], findings: Findings, synthetic: bool
 ) -> Image:
-    scale = min(1.0, OVERLAY_WIDTH / rgb.shape[1])
-    small = resize(rgb, (round(rgb.shape[1] * scale), round(rgb.shape[0] * scale)))
+    small = no_wider(rgb, OVERLAY_WIDTH)
+    scale = small.shape[1] / rgb.shape[1]
     landmarks = {k: point for k, point in sample.landmarks.items() if k in findings.landmarks}
     left = overlay(small, truths, landmarks, scale)
     right = overlay(small, findings.masks, findings.landmarks, scale)

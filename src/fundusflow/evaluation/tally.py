@@ -64,7 +64,9 @@ def _masks(
         load = cv2.mean(evidence, field.view(np.uint8))[0] / 255
         kinds["presence"] = _image_score(load, lesions.count > 0)
         if probability is not None:
-            kinds["froc"] = np.stack([lesions.match((probability >= n) & field) for n in FROC_LEVELS])
+            kinds["froc"] = np.stack(
+                [lesions.match((probability >= n) & field) for n in FROC_LEVELS]
+            )
     return kinds
 
 
@@ -103,7 +105,10 @@ def _landmark(point: Point, true_point: Point | None, truth: Mask | None) -> dic
     if truth is not None and truth.any():
         kinds["inside"] = np.array([truth[round(point[1]), round(point[0])]], float)
         moments = cv2.moments(truth.view(np.uint8))
-        true_point = true_point or (moments["m10"] / moments["m00"], moments["m01"] / moments["m00"])
+        true_point = true_point or (
+            moments["m10"] / moments["m00"],
+            moments["m01"] / moments["m00"],
+        )
     if true_point:
         kinds["error"] = np.array([np.hypot(*np.subtract(point, true_point))])
     return kinds

@@ -34,6 +34,10 @@ class Field:
     def diameter(self) -> float:
         return 2 * self.radius
 
+    @property
+    def has_rim(self) -> bool:
+        return self.diameter < np.hypot(*self.shape) * 0.98
+
     def mask(self) -> Mask:
         left, top, right, bottom = self.box
         mask = np.zeros(self.shape, bool)
@@ -111,10 +115,11 @@ def _fit_circle(outline: np.ndarray, shape: tuple[int, ...]) -> Circle:
     on_circle = np.abs(distances - radii[:, None]) < OUTLINE_TOLERANCE
     # A circle must hold the lit region, and a straight edge is no arc of a huge one.
     extent = np.ptp(outline, axis=0).max()
-    plausible = (radii > 0.45 * extent) & (radii < extent)
-    if not plausible.any():
+    holds = np.mean(distances < 1.05 * radii[:, None], axis=1) > 0.8
+    support = on_circle.sum(axis=1) * (holds & (radii > 0.45 * extent) & (radii < extent))
+    if support.max() < 0.2 * extent:
         return whole_frame
-    inliers = on_circle[np.argmax(on_circle.sum(axis=1) * plausible)]
+    inliers = on_circle[support.argmax()]
     centre, radius = circles(np.linalg.lstsq(design[inliers], target[inliers])[0])
     return Circle(centre[0], centre[1], float(radius), int(inliers.sum()))
 

@@ -59,3 +59,8 @@ def resize(image: Image, size: tuple[int, int]) -> Image:
     while image.shape[1] >= 3 * size[0] and not (image.shape[0] % 2 or image.shape[1] % 2):
         image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
     return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+
+
+def no_wider(image: Image, width: int) -> Image:
+    scale = min(1, width / image.shape[1])
+    return resize(image, (round(image.shape[1] * scale), round(image.shape[0] * scale)))

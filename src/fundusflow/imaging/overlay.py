@@ -31,7 +31,10 @@ def overlay(
         # A low cut keeps a microaneurysm in sight after shrinking.
         marked = resize(masks[label].view(np.uint8) * np.uint8(255), size) > 63
         opacity = 0.4 if label == "disc" else 0.85
-        picture[marked] = (1 - opacity) * picture[marked] + opacity * np.array(COLOURS[label])
+        tinted = cv2.transform(
+            picture, np.c_[(1 - opacity) * np.eye(3), opacity * np.array(COLOURS[label])]
+        )
+        cv2.copyTo(tinted, marked.view(np.uint8), picture)
     for x, y in (landmarks or {}).values():
         centre = round(x * scale), round(y * scale)
         for colour, thickness in ((0, 0, 0), 4), ((255, 255, 255), 2):

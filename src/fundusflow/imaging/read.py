@@ -23,6 +23,9 @@ SUFFIXES = (
 )
 SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 
+# Pillow warns of sizes that MAX_PIXELS refuses anyway.
+warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+
 
 def read_rgb(path: Path, at_least: int | None = None) -> Image:
     """With `at_least`, a JPEG may come reduced to that many pixels a side, which is quicker."""
@@ -84,8 +87,7 @@ def has_image_content(path: Path) -> bool:
 @contextmanager
 def _decoding(path: Path) -> Iterator[None]:
     try:
-        with warnings.catch_warnings(action="ignore", category=PIL.Image.DecompressionBombWarning):
-            yield
+        yield
     except PIL.Image.DecompressionBombError as error:
         raise UnusablePhotograph(_too_large("far more"), path) from error
     except PIL.UnidentifiedImageError as error:

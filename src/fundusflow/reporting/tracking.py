@@ -17,8 +17,8 @@ from fundusflow.files import short_digest
 from fundusflow.inference.model_file import MODEL_FILE
 from fundusflow.reporting.cases import telling_cases
 from fundusflow.reporting.overview import SYNTHETIC_WARNING
-from fundusflow.reporting.store import ARTIFACTS, DATABASE, tracking_uri
 from fundusflow.runs import CURVES_FILE, RECORD_FILE, SCORES_FOLDER, RunRecord, read_record
+from fundusflow.store import ARTIFACTS, DATABASE, tracking_uri
 
 
 class Publisher:
@@ -33,7 +33,9 @@ class Publisher:
             folder = record.parent
             finished = (folder / MODEL_FILE).exists()
             status = "FINISHED" if finished else "RUNNING" if running else "KILLED"
-            state = short_digest(status, *map(_stamp, (record, folder / CURVES_FILE)), _files(folder))
+            state = short_digest(
+                status, *map(_stamp, (record, folder / CURVES_FILE)), _files(folder)
+            )
             if self.seen.get(folder) != state:
                 # Processes that open a new database together fail in its migrations.
                 with FileLock(f".{DATABASE}.lock"):
@@ -69,7 +71,9 @@ class Publisher:
             run_name=name + record.synthetic * " (synthetic data)",
         )
         parameters = pd.json_normalize(record.parameters).iloc[0]
-        client.log_batch(run.info.run_id, params=[Param(str(k), str(v)) for k, v in parameters.items()])
+        client.log_batch(
+            run.info.run_id, params=[Param(str(k), str(v)) for k, v in parameters.items()]
+        )
         return run
 
     def _experiment(self, client: MlflowClient, synthetic: bool) -> str:

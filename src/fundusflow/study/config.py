@@ -40,6 +40,7 @@ class Playout(Strict):
     networks: dict[Name, Network | None]
     ablation: Ablation
     lesion_share: Share
+    glare_share: Share
     augmentation: Augmentation
     costs: Costs
     adadelta: Adadelta

@@ -51,6 +51,7 @@ def sampling(config: Config, budget: Budget) -> Sampling:
     return Sampling(
         patch=budget.playout.patch,
         lesion_share=config.playout.lesion_share,
+        glare_share=config.playout.glare_share,
         augmentation=config.playout.augmentation,
     )
 

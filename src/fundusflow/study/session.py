@@ -15,7 +15,9 @@ def study_file(study: str, workflow_folder: Path) -> Path | None:
     folders = workflow_folder / "workflow" / "studies", Path("studies")
     known = {path.stem: path for folder in folders for path in sorted(folder.glob("*.yaml"))}
     if study not in known:
-        raise FundusflowError(f"Correct the config:\n  study: {unknown_name(study, ['full', *known])}")
+        raise FundusflowError(
+            f"Correct the config:\n  study: {unknown_name(study, ['full', *known])}"
+        )
     return known[study]
 
 

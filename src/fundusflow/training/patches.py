@@ -8,13 +8,15 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from fundusflow.datasets.manifest import Sample
-from fundusflow.imaging.normalise import RETINA_COLOUR
+from fundusflow.imaging.arrays import Mask
+from fundusflow.imaging.normalise import RETINA_COLOUR, shrink
 from fundusflow.labels import LESION_GROUPS, LESIONS
 from fundusflow.training import prepared
 from fundusflow.training.augmentation import Augmenter
 from fundusflow.training.settings import Sampling
 
-CENTRES_KEPT = 500  # for each photograph and class
+CENTRES_KEPT = 500  # for each photograph and region
+GLARE_QUANTILE = 0.995
 
 
 class Patch(NamedTuple):
@@ -29,21 +31,23 @@ class Patches(Dataset[Patch]):
     ) -> None:
         self.root, self.samples, self.sampling, self.seed = root, samples, sampling, seed
         self.augment = Augmenter(sampling.augmentation, sampling.patch) if augment else None
-        # For each class, the photographs that show it and some of its pixels in them.
+        # For each region, the photographs that have it and some of its pixels in them.
         self.centres: dict[str, list[tuple[Sample, np.ndarray]]] = {}
         rng = np.random.default_rng(seed)
         for sample in samples:
-            flags = np.array(prepared.load(root, sample)[..., 3])
-            for label in prepared.PLANES:
-                if len(pixels := np.flatnonzero(flags & prepared.bits(label) > 0)):
-                    kept = np.divmod(rng.choice(pixels, CENTRES_KEPT), flags.shape[1])
-                    self.centres.setdefault(label, []).append((sample, np.transpose(kept)))
+            for name, region in _regions(prepared.load(root, sample)).items():
+                if len(pixels := np.flatnonzero(region)):
+                    kept = np.divmod(rng.choice(pixels, CENTRES_KEPT), region.shape[1])
+                    self.centres.setdefault(name, []).append((sample, np.transpose(kept)))
         self.lesions = [label for label in LESIONS if label in self.centres]
 
     def __getitem__(self, index: int) -> Patch:
         rng = np.random.default_rng([self.seed, index])
-        on_lesion = self.lesions and rng.random() < self.sampling.lesion_share
-        choices = self.centres[rng.choice(self.lesions) if on_lesion else "field"]
+        draw = rng.random()
+        if draw < self.sampling.lesion_share and self.lesions:
+            choices = self.centres[rng.choice(self.lesions)]
+        else:
+            choices = self.centres["glare" if 1 - draw < self.sampling.glare_share else "field"]
         sample, centres = choices[rng.integers(len(choices))]
         side = self.augment.window if self.augment else self.sampling.patch
         rgb, flags = _window(prepared.load(self.root, sample), *rng.choice(centres), side)
@@ -56,6 +60,15 @@ def as_patch(rgb: np.ndarray, flags: np.ndarray, sample: Sample) -> Patch:
     field = flags & prepared.bits("field") > 0
     truth = np.stack([flags & prepared.bits(label) > 0 for label in LESION_GROUPS])
     return Patch(rgb, truth, np.stack([field & sample.knows(label) for label in LESION_GROUPS]))
+
+
+def _regions(array: np.ndarray) -> dict[str, Mask]:
+    """Where patches are centred. Glare, mostly the disc, is what passes for a bright lesion."""
+    green, flags = np.array(array[..., 1]), np.array(array[..., 3])
+    regions = {label: flags & prepared.bits(label) > 0 for label in prepared.PLANES}
+    # Eroding keeps the unmarked fringe of a lesion from counting as glare.
+    healthy = shrink(flags == prepared.bits("field"), 4)
+    return regions | {"glare": healthy & (green >= np.quantile(green[healthy], GLARE_QUANTILE))}
 
 
 def _window(array: np.ndarray, row: int, column: int, side: int) -> tuple[np.ndarray, np.ndarray]:

@@ -31,6 +31,7 @@ class Augmentation(Strict):
 class Sampling(Strict):
     patch: PositiveInt
     lesion_share: Share
+    glare_share: Share
     augmentation: Augmentation
 
 

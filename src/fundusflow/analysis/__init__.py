@@ -1,0 +1,1 @@
+"""`analyze`: from anyone's photographs to masks and measurements."""

@@ -1,0 +1,143 @@
+"""Analysing many photographs into a folder, skipping those that are finished."""
+
+import csv
+import json
+import os
+import re
+import shutil
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from filelock import FileLock, Timeout
+from tqdm import tqdm
+
+from fundusflow.analysis.inputs import OUTPUT_MARKER
+from fundusflow.analysis.measurements import MEASUREMENTS, Lesion
+from fundusflow.analysis.models import Models
+from fundusflow.analysis.result import Analysis
+from fundusflow.errors import FundusflowError, UnusablePhotograph
+from fundusflow.files import atomic, file_digest, short_digest
+from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.frame import no_wider
+from fundusflow.imaging.photograph import Photograph
+from fundusflow.versions import code_version
+
+FORMAT = 1
+SUMMARY_FILE, GALLERY_FILE, RESULT_FILE = "summary.csv", "index.html", "result.json"
+FINDINGS_FOLDER = "findings"
+COLUMNS = ("image", "folder", "status", "reason", *MEASUREMENTS, "model")
+PREVIEW_WIDTH, THUMBNAIL_WIDTH = 2048, 360
+
+Row = dict[str, Any]
+
+
+def analyse_batch(paths: list[Path], models: Models, out: Path, probabilities: bool) -> list[Row]:
+    """Write each photograph's folder and the summary, and return the summary's rows."""
+    findings = _claim(out)
+    code = code_version("analysis.batch", "inference.learned")
+    recipe = short_digest(models.version, models.tta, probabilities, code)
+    try:
+        with FileLock(findings / ".lock", timeout=0):
+            rows = [
+                _row(path, models, findings, recipe, probabilities)
+                for path in tqdm(paths, unit=" photographs")
+            ]
+    except Timeout:
+        raise FundusflowError(f"Another analysis is writing to {out}. Wait for it.") from None
+    _write_table(out / SUMMARY_FILE, COLUMNS, ([row.get(k) for k in COLUMNS] for row in rows))
+    return rows
+
+
+def _claim(out: Path) -> Path:
+    findings = out / FINDINGS_FOLDER
+    if not (findings / OUTPUT_MARKER).exists():
+        for name in SUMMARY_FILE, GALLERY_FILE, FINDINGS_FOLDER:
+            if (out / name).exists():
+                raise FundusflowError(f"{out / name} is not fundusflow's. Choose another --out.")
+        findings.mkdir(parents=True)
+        (findings / OUTPUT_MARKER).touch()
+    return findings
+
+
+def _row(path: Path, models: Models, findings: Path, recipe: str, probabilities: bool) -> Row:
+    stem = re.sub(r"\W+", "_", path.stem, flags=re.ASCII).strip("_")[:60] or "photograph"
+    folder = findings / f"{stem}-{short_digest(os.fsencode(path.absolute()))}"
+    # A spreadsheet would run a name that starts like a formula. With ./ it is the same path.
+    named = {"image": re.sub(r"^(?=[=+\-@\s])", "./", str(path))}
+    try:
+        version = short_digest(recipe, _content(path))
+        if (result := _finished(folder, version)) is None:
+            # The summary on disk would describe what is about to be replaced.
+            if folder.exists():
+                _withdraw(folder, findings.parent)
+            analysis = Analysis.of(Photograph.open(path), models)
+            result = _write_folder(folder, analysis, version, probabilities)
+    except UnusablePhotograph as error:
+        shutil.rmtree(folder, ignore_errors=True)
+        return named | {"status": "rejected", "reason": error.reason}
+    place = {"folder": f"{FINDINGS_FOLDER}/{folder.name}", "status": "ok", "reason": ""}
+    return named | place | result["measurements"] | {"model": models.version}
+
+
+def _content(path: Path) -> str:
+    try:
+        return file_digest(path)
+    except OSError as error:
+        raise UnusablePhotograph(f"it cannot be opened: {error.strerror}") from error
+
+
+def _finished(folder: Path, version: str) -> Row | None:
+    if not (folder / RESULT_FILE).exists():
+        return None
+    result = json.loads((folder / RESULT_FILE).read_bytes())
+    whole = result["version"] == version and all((folder / n).exists() for n in result["files"])
+    return result if whole else None
+
+
+def _withdraw(folder: Path, out: Path) -> None:
+    for stale in out / SUMMARY_FILE, out / GALLERY_FILE, folder / RESULT_FILE:
+        stale.unlink(missing_ok=True)
+    shutil.rmtree(folder)
+
+
+def _write_folder(folder: Path, analysis: Analysis, version: str, probabilities: bool) -> Row:
+    """The folder gets its name only when it is whole."""
+    partial = folder.with_name(".partial")
+    shutil.rmtree(partial, ignore_errors=True)
+    partial.mkdir()
+    findings = analysis.findings
+    for label, mask in findings.masks.items():
+        _write_picture(partial / f"{label}.png", mask.view(np.uint8) * np.uint8(255))
+    for label, probability in findings.probabilities.items() if probabilities else ():
+        _write_picture(partial / f"{label}_prob.png", probability)
+    painted = analysis.overlay()
+    _write_picture(partial / "overlay.jpg", painted)
+    _write_picture(partial / "thumbnail.jpg", no_wider(painted, THUMBNAIL_WIDTH))
+    _write_picture(partial / "preview.jpg", no_wider(analysis.rgb, PREVIEW_WIDTH))
+    _write_table(partial / "lesions.csv", Lesion._fields, analysis.lesions)
+    result = {
+        "format": FORMAT,
+        "version": version,
+        "files": sorted(file.name for file in partial.iterdir()),
+        "measurements": analysis.measurements,
+    }
+    (partial / RESULT_FILE).write_text(json.dumps(result))
+    partial.rename(folder)
+    return result
+
+
+def _write_picture(path: Path, image: Image) -> None:
+    pixels = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
+    path.write_bytes(cv2.imencode(path.suffix, pixels)[1].data)
+
+
+def _write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    # A file name need not be valid UTF-8.
+    with (
+        atomic(path) as partial,
+        partial.open("w", newline="", encoding="utf-8", errors="backslashreplace") as file,
+    ):
+        csv.writer(file).writerows([columns, *rows])

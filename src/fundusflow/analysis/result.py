@@ -1,0 +1,67 @@
+"""The analysis of one photograph."""
+
+import io
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+
+from fundusflow.analysis.measurements import Lesion, measure, single_lesions
+from fundusflow.analysis.models import Models, choose_models
+from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.overlay import overlay
+from fundusflow.imaging.photograph import Photograph
+from fundusflow.imaging.read import as_rgb
+from fundusflow.imaging.screen import screen
+from fundusflow.inference.method import Findings
+
+NOTEBOOK_SIZE = 900, 900
+
+
+@dataclass(frozen=True, eq=False)
+class Analysis:
+    rgb: Image = field(repr=False)
+    findings: Findings = field(repr=False)
+    lesions: list[Lesion] = field(repr=False)
+    measurements: dict[str, float | None]  # as in summary.csv
+    model: str
+
+    @classmethod
+    def of(cls, photograph: Photograph, models: Models) -> "Analysis":
+        screen(photograph)
+        findings = models(photograph)
+        lesions = single_lesions(findings)
+        measurements = measure(findings, lesions, photograph.field_mask)
+        return cls(photograph.rgb, findings, lesions, measurements, models.version)
+
+    def overlay(self) -> Image:
+        return overlay(self.rgb, self.findings.masks, self.findings.landmarks)
+
+    def _repr_png_(self) -> bytes:
+        picture, file = PIL.Image.fromarray(self.overlay()), io.BytesIO()
+        picture.thumbnail(NOTEBOOK_SIZE)
+        picture.save(file, "PNG")
+        return file.getvalue()
+
+
+def analyze(
+    photograph: str | os.PathLike[str] | np.ndarray,
+    tasks: Sequence[str] | None = None,
+    method: str | None = None,
+    models: str | Path | Sequence[str | Path] = (),
+    device: str = "auto",
+    tta: bool = False,
+) -> Analysis:
+    """Analyse a file, or an RGB array. The options are those of `fundusflow analyze`.
+
+    Raises `UnusablePhotograph` where the command would write a rejected row.
+    """
+    tasks = tasks.split(",") if isinstance(tasks, str) else tasks
+    models = [models] if isinstance(models, str | Path) else models
+    chosen = choose_models(tasks, method, models, device, tta)
+    if isinstance(photograph, np.ndarray):
+        return Analysis.of(Photograph.of(as_rgb(photograph)), chosen)
+    return Analysis.of(Photograph.open(Path(photograph)), chosen)

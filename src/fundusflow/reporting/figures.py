@@ -1,0 +1,109 @@
+"""The report's plots."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from fundusflow.labels import LESION_GROUPS, TITLES
+from fundusflow.reporting.tables import STAGE_ORDER, method_order
+from fundusflow.runs import CURVES_FILE, read_record
+
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
+STAGE_LINES = {"likelihood": ":", "crf": "--"}
+AXES = {
+    "pr": ("Pixel precision and recall", "Recall", "Precision"),
+    "roc": ("Pixel ROC", "False-positive rate", "Sensitivity"),
+    "froc": ("Single lesions", "False lesions per image", "Lesions found"),
+    "image_roc": ("Image-level ROC", "False-positive rate", "Sensitivity"),
+}
+
+Titled = tuple[str, Figure]
+
+
+def training_curves(runs: list[Path]) -> Iterator[Titled]:
+    """For each experiment, the validation score against iteration, with its stages end to end."""
+    experiments: dict[str, dict[str, pd.DataFrame]] = {}
+    for folder in (folder for folder in runs if (folder / CURVES_FILE).exists()):
+        record = read_record(folder)
+        curves = pd.read_csv(folder / CURVES_FILE).pivot(
+            index="step", columns="metric", values="value"
+        )
+        experiments.setdefault(record.trained_on, {})[record.method] = curves
+    for experiment, methods in experiments.items():
+        figure = Figure((11, 3.6), layout="constrained")
+        panels = figure.subplots(1, 2)
+        if all("val_kappa" in curves for curves in methods.values()):
+            _kappa_curves(panels, methods)
+        else:
+            _classifier_curves(panels, methods)
+        _legend(figure, panels[0])
+        yield f"Training in the experiment {experiment}", figure
+
+
+def operating_curves(points: pd.DataFrame) -> Iterator[Titled]:
+    """For each experiment and dataset, a row of curves for each label."""
+    for (experiment, dataset), rows in points.groupby(["trained_on", "dataset"]):
+        labels = list(dict.fromkeys(rows["label"]))
+        kinds = [kind for kind in AXES if kind in rows["curve"].to_numpy()]
+        figure = Figure((2.9 * len(kinds) + 1.8, 2.9 * len(labels)), layout="constrained")
+        panels = figure.subplots(len(labels), len(kinds), squeeze=False)
+        methods = sorted(set(rows["method"]), key=method_order)
+        for label, row in zip(labels, panels, strict=True):
+            for kind, axes in zip(kinds, row, strict=True):
+                chosen = rows[(rows["label"] == label) & (rows["curve"] == kind)]
+                for method in methods:
+                    curve = chosen[chosen["method"] == method]
+                    axes.plot(curve["x"], curve["y"], label=method, **_style(method, methods))
+                title, x, y = AXES[kind]
+                _dress(axes, f"{title}\n{TITLES[label]}", x, y)
+                axes.set_ylim(0, 1.02)
+        _legend(figure, panels[0, 0])
+        yield f"The experiment {experiment}, scored on {dataset}", figure
+
+
+def _kappa_curves(panels: list[Axes], methods: dict[str, pd.DataFrame]) -> None:
+    order = sorted(methods, key=method_order)
+    for label, axes in zip(LESION_GROUPS, panels, strict=True):
+        done: dict[str, int] = {}
+        for method in order:
+            curves, network = methods[method], _network(method)
+            steps = curves.index + done.get(network, 0)
+            done[network] = steps[-1]
+            style = _style(method, order)
+            axes.plot(steps, curves[f"val_kappa_{label}"], marker=".", label=method, **style)
+        _dress(axes, TITLES[label].capitalize(), "Iteration", "Validation kappa")
+
+
+def _classifier_curves(panels: list[Axes], methods: dict[str, pd.DataFrame]) -> None:
+    for metric, axes in zip(("accuracy", "loss"), panels, strict=True):
+        for method, curves in methods.items():
+            for split, colour in zip(("train", "val"), COLOURS, strict=False):
+                axes.plot(curves[f"{split}_{metric}"], color=colour, label=f"{method}, {split}")
+        _dress(axes, "", "Iteration", metric.capitalize())
+
+
+def _network(method: str) -> str:
+    network, _, stage = method.rpartition("-")
+    return network if stage in STAGE_ORDER else method
+
+
+def _style(method: str, methods: list[str]) -> dict[str, Any]:
+    """A colour for each network, and a kind of line for each stage."""
+    networks = list(dict.fromkeys(map(_network, methods)))
+    colour = COLOURS[networks.index(_network(method)) % len(COLOURS)]
+    return {"color": colour, "linestyle": STAGE_LINES.get(method.rpartition("-")[2], "-")}
+
+
+def _dress(axes: Axes, title: str, x: str, y: str) -> None:
+    axes.set_title(title, fontsize=10)
+    axes.set(xlabel=x, ylabel=y)
+    axes.grid(alpha=0.25)
+    axes.spines[["top", "right"]].set_visible(False)
+
+
+def _legend(figure: Figure, axes: Axes) -> None:
+    figure.legend(*axes.get_legend_handles_labels(), loc="outside right center", frameon=False)

@@ -1,0 +1,59 @@
+"""Figures that others published, as fractions. Nothing here was measured by fundusflow."""
+
+from typing import NamedTuple
+
+
+class Published(NamedTuple):
+    method: str
+    dataset: str
+    label: str
+    values: dict[str, float]  # by the name of our closest metric
+    differs: str = ""  # how its protocol differs from that metric's
+
+
+BASU = "Basu et al. 2021"
+BASU_VESSELS = {
+    "accuracy_frame_mean": 0.9593,
+    "specificity_frame_mean": 0.9832,
+    "sensitivity_frame_mean": 0.7119,
+    "dice_frame_mean": 0.7531,
+}
+BASU_DISC_HITS = 80 / 81
+BASU_DIAGNOSIS_ACCURACY = 0.7573
+
+# Accuracy, specificity and sensitivity on DRIVE, as Basu et al. quote them.
+VESSEL_RIVALS = {
+    "Azzopardi 2015": (0.9442, 0.9705, 0.7655),
+    "Roychowdhury 2015": (0.9520, 0.9830, 0.7250),
+    "GeethaRamani 2016": (0.9536, 0.9778, 0.7079),
+    "Christodoulidis 2016": (0.9479, 0.9582, 0.8506),
+    "U-Net": (0.9531, 0.9820, 0.7537),
+    "R2U-Net": (0.9556, 0.9816, 0.7751),
+    "LadderNet": (0.9561, 0.9810, 0.7856),
+    "BCDU-Net": (0.9560, 0.9786, 0.8007),
+    "Sun 2020": (0.9545, 0.9741, 0.8209),
+}
+_RATES = ("accuracy_image_mean", "specificity_image_mean", "sensitivity_image_mean")
+
+PUBLISHED = (
+    Published(BASU, "drive", "vessels", BASU_VESSELS),
+    *(
+        Published(
+            name,
+            "drive",
+            "vessels",
+            dict(zip(_RATES, values, strict=True)),
+            "as Basu et al. quote it; such figures are usually taken inside the field of view",
+        )
+        for name, values in VESSEL_RIVALS.items()
+    ),
+    Published(BASU, "idrid-lesions", "disc", {"centre_inside": BASU_DISC_HITS}),
+    Published("IDRiD challenge winner", "idrid-grading", "disc", {"centre_error_px": 21.07}),
+    Published(
+        BASU,
+        "idrid-grading",
+        "dr",
+        {"accuracy": BASU_DIAGNOSIS_ACCURACY},
+        "its epoch was picked on the test set, and it trained on all 413 photographs",
+    ),
+)

@@ -1,0 +1,106 @@
+"""One HTML file that holds a whole study, and opens offline."""
+
+import base64
+import io
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.figure import Figure
+
+from fundusflow.datasets.catalogue import DATASETS
+from fundusflow.datasets.manifest import read_manifest
+from fundusflow.evaluation.scores import (
+    METRICS_FILE,
+    OPERATING_POINTS_FILE,
+    PER_IMAGE_FILE,
+    read_table,
+)
+from fundusflow.labels import MASK_LABELS, TITLES
+from fundusflow.reporting.cases import telling_cases
+from fundusflow.reporting.claims import Evidence, judge_claims
+from fundusflow.reporting.export import DIFFERENCES_FILE
+from fundusflow.reporting.figures import operating_curves, training_curves
+from fundusflow.reporting.overview import Overview
+from fundusflow.reporting.pages import render
+from fundusflow.reporting.tables import readable_tables, show
+
+
+def render_report(
+    overview: Overview,
+    tables: Path,
+    scores: list[Path],
+    manifests: list[Path],
+    duplicates: Path,
+    sheets: list[Path],
+) -> str:
+    metrics, differences, per_image = (
+        read_table(tables / name) for name in (METRICS_FILE, DIFFERENCES_FILE, PER_IMAGE_FILE)
+    )
+    about = {folder: read_table(folder / METRICS_FILE).iloc[0] for folder in scores}
+    points = pd.concat(
+        pd.read_csv(folder / OPERATING_POINTS_FILE).assign(
+            **row[["method", "trained_on", "dataset"]]
+        )
+        for folder, row in about.items()
+    )
+    runs = list(dict.fromkeys(folder.parent.parent for folder in scores))
+    twins = read_table(duplicates).fillna("")
+    return render(
+        "report.html.j2",
+        overview=overview,
+        claims=judge_claims(Evidence(overview, metrics, differences, per_image)),
+        datasets=pd.DataFrame(map(_describe, manifests)),
+        twins=twins,
+        crossing=int((twins["split_a"] != twins["split_b"]).sum()),
+        tables=list(readable_tables(metrics, overview)),
+        training=[(title, _plot(figure)) for title, figure in training_curves(runs)],
+        curves=[(t, _plot(f)) for t, f in operating_curves(points[points["trained_on"] != ""])],
+        cases=list(_cases(about, overview)),
+        sheets=[(path.stem, _embed(path.read_bytes(), "jpeg")) for path in sheets],
+    )
+
+
+def _describe(manifest: Path) -> dict[str, object]:
+    samples, public = read_manifest(manifest), DATASETS.get(manifest.stem)
+    splits = Counter(sample.split for sample in samples)
+    labels = [TITLES[k] for k in MASK_LABELS if any(k in sample.masks for sample in samples)]
+    labels += ["grades"] * any(sample.grade is not None for sample in samples)
+    labels += ["landmarks"] * any(sample.landmarks for sample in samples)
+    return {
+        "Dataset": manifest.stem,
+        "Training": splits["train"],
+        "Validation": splits["val"],
+        "Test": splits["test"],
+        "Labels": ", ".join(labels),
+        "Source": f"{public.credit}; {public.terms}" if public else "synthetic",
+    }
+
+
+def _cases(
+    about: dict[Path, pd.Series], overview: Overview
+) -> Iterator[tuple[str, list[tuple[str, str]]]]:
+    """Only each network's kappa stage at home, or the file would be too large to send."""
+    for folder, row in about.items():
+        at_home = overview.homes.get(row["trained_on"]) == row["dataset"]
+        if not row["trained_on"] or (at_home and row["method"].endswith("-kappa")):
+            pictures = [
+                (
+                    f"{TITLES[case.label].capitalize()}, {case.rank}: {case.image}, "
+                    f"{case.metric} {show(case.value, case.metric)}",
+                    _embed(case.overlay.read_bytes(), "jpeg"),
+                )
+                for case in telling_cases(folder)
+            ]
+            yield f"{row['method']} on {row['dataset']}", pictures
+
+
+def _plot(figure: Figure) -> str:
+    file = io.BytesIO()
+    figure.savefig(file, format="svg", metadata={"Date": None})
+    return _embed(file.getvalue(), "svg+xml")
+
+
+def _embed(content: bytes, kind: str) -> str:
+    return f"data:image/{kind};base64,{base64.b64encode(content).decode()}"
