@@ -3,6 +3,7 @@ from snakemake.utils import min_version
 min_version("9.0")
 
 
+include: "rules/setup.smk"
 include: "rules/common.smk"
 include: "rules/data.smk"
 include: "rules/prepare.smk"
@@ -32,6 +33,12 @@ rule basu:
         target("basu"),
 
 
+rule compact:
+    """The modern networks, and the weights that ship with fundusflow."""
+    input:
+        target("compact"),
+
+
 rule ablation:
     """Playout's network without each change to the encoder."""
     input:
@@ -45,13 +52,12 @@ rule seeds:
 
 
 onstart:
-    logger.info(f"Study {study.study}, {plan.budget_name} budget, on {'a GPU' if plan.uses_gpu else 'the CPU'}.")
-    follower.start()
+    session.start()
 
 
 onsuccess:
-    conclude()
+    session.finish(succeeded=True)
 
 
 onerror:
-    follower.finish()
+    session.finish(succeeded=False)

@@ -2,16 +2,18 @@
 # files merge key by key, and null switches off an experiment, a network or an extra dataset.
 # "Ours" marks a value that the paper leaves open.
 
-study: full # or demo; results go to results/<study>/
+study: full # or demo, or release; results go to results/<study>/
 
-data_dir: data # holds the folders idrid, drive, diaretdb1 and e-ophtha
+data_dir: data # holds the folders idrid, drive, diaretdb1, e-ophtha, hrf and chase_db1
 download: true # false: never use the network
 sources: {} # ARCHIVE: URL, for another address; docs/datasets.md names the archives
-datasets: [idrid-lesions, idrid-grading, drive, diaretdb1, e-ophtha]
+datasets: [idrid-lesions, idrid-grading, drive, diaretdb1, e-ophtha, hrf, chase_db1]
 phantoms: {} # synthetic datasets; see workflow/studies/demo.yaml
 
+parts: [playout, basu, compact] # what the default target takes in
 budget: auto # one of `budgets` below; auto is full with a GPU and reduced without
 device: auto # cpu or cuda
+tta: false # score the networks on the mean of four flips
 
 seed: 0
 extra_seeds: [1, 2] # trained only by the target `seeds`
@@ -51,7 +53,7 @@ playout:
 
   lesion_share: 0.6 # of the patches are drawn around a lesion (ours)
   glare_share: 0.15 # and these around the brightest healthy spots, mostly the disc (ours)
-  augmentation: # the largest change of each kind (ours)
+  augmentation: &augmentation # the largest change of each kind (ours)
     flips: true
     translation: 0.25 # of the patch
     rotation: 180 # degrees
@@ -63,8 +65,7 @@ playout:
     gamma: 0.15
     saturation: 0.05
     value: 0.05
-  # Ours. Adadelta ignores the costs' scale, but weight decay is weighed against it.
-  costs: { bright: 30, red: 30, auxiliary: 0.6 }
+  costs: { bright: 1, red: 1, auxiliary: 0.02 } # ours
   adadelta: { rho: 0.95, weight_decay: 0.0005 }
   crf: # ours; deviations of the Gaussian kernels
     iterations: 5
@@ -78,10 +79,28 @@ basu: # docs/configuration.md lists each method's settings; {} keeps the publish
   exudates: {}
   diagnosis: { dataset: idrid-grading, batch: 8, rate: 0.0001 }
 
+compact: # ResNet-18 U-Nets; workflow/studies/release.yaml has those that ship
+  score_shipped: true
+  networks:
+    drive-vessels:
+      data: { dataset: drive }
+      model: { view: { diameter: 1072 }, outputs: [vessels] }
+      pretrained: false
+      sampling:
+        patch: 128
+        lesion_share: 0.3
+        glare_share: 0.05
+        augmentation: { <<: *augmentation, translation: 0.1, elastic: 0, camera: 0.1 }
+      batch: 8
+      iterations: 200
+      epochs: 12
+      rate: 0.003
+      validation_patches: 96
+
 budgets:
   full: # the papers' schedules, for a GPU
     playout:
-      diameter: 1416 # of the field of view, in the network's pixels: DIARETDB1's own
+      view: { diameter: 1416 } # of the field of view, in pixels: DIARETDB1's own
       widths: [32, 64, 128, 256, 512] # ours
       global_kernel: 15
       patch: 400
@@ -93,18 +112,20 @@ budgets:
         kappa: { epochs: 20, rate: 0.1, decay_every: 20 }
         crf: { epochs: 5, rate: 0.01, decay_every: 20 }
     dcnn: { side: 300, widths: [64, 128, 256, 512], dense: 1024, epochs: 100 }
+    compact_epochs_factor: 4
 
   reduced: # for two CPU cores
     playout:
-      diameter: 1024
-      widths: [16, 32, 48, 64]
-      global_kernel: 7
+      view: { diameter: 1024 }
+      widths: [16, 16, 32, 48, 64]
+      global_kernel: 5
       patch: 128
-      batch: 4
+      batch: 6
       iterations: 200
       validation_patches: 192
       stages:
-        likelihood: { epochs: 5, rate: 1, decay_every: 20 }
-        kappa: { epochs: 15, rate: 1, decay_every: 12 }
-        crf: { epochs: 2, rate: 0.01, decay_every: 20 }
-    dcnn: { side: 300, widths: [8, 16, 32, 64], dense: 128, epochs: 40 }
+        likelihood: { epochs: 4, rate: 0.2, decay_every: 20 }
+        kappa: { epochs: 16, rate: 0.2, decay_every: 12 }
+        crf: { epochs: 2, rate: 0.02, decay_every: 20 }
+    dcnn: { side: 300, widths: [8, 16, 32, 64], dense: 128, epochs: 30 }
+    compact_epochs_factor: 1

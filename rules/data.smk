@@ -1,9 +1,3 @@
-from dataclasses import asdict
-import json
-
-from fundusflow.datasets.catalogue import ARCHIVES, DATASETS
-
-
 checkpoint download:
     """Asked for only while an archive is missing. A failure costs just what needs the archive."""
     output:
@@ -19,7 +13,7 @@ checkpoint download:
         # A host that was down is tried again by the next call.
         call=time.time(),
     shell:
-        "{STEP} download --archive {params.archive:q} --folder {params.folder:q}"
+        "fundusflow step download --archive {params.archive:q} --folder {params.folder:q}"
         " --outcome {output:q} 2>&1 | tee {log:q}"
 
 
@@ -39,7 +33,7 @@ rule manifest:
         seed=study.split_seed,
         code=code_version("datasets.catalogue", "datasets.selection"),
     shell:
-        "{STEP} manifest --dataset {wildcards.dataset} --data-dir {params.data_dir:q}"
+        "fundusflow step manifest --dataset {wildcards.dataset} --data-dir {params.data_dir:q}"
         " --seed {params.seed} --out {output.manifest:q} 2>&1 | tee {log:q}"
 
 
@@ -58,12 +52,8 @@ rule phantoms:
         settings=lambda w: study.phantoms[w.dataset].model_dump_json(),
         code=code_version("datasets.synthetic", "datasets.selection"),
     shell:
-        "{STEP} phantoms --settings {params.settings:q} --folder {output.folder:q}"
+        "fundusflow step phantoms --settings {params.settings:q} --folder {output.folder:q}"
         " --out {output.manifest:q} 2>&1 | tee {log:q}"
-
-
-def all_manifests(wildcards):
-    return [manifest_of(name) for name in plan.supply.present()]
 
 
 rule duplicates:
@@ -78,4 +68,20 @@ rule duplicates:
     params:
         code=code_version("reporting.duplicates"),
     shell:
-        "{STEP} duplicates --manifests {input:q} --out {output:q} 2>&1 | tee {log:q}"
+        "fundusflow step duplicates --manifests {input:q} --out {output:q} 2>&1 | tee {log:q}"
+
+
+rule encoder:
+    output:
+        RESULTS / "encoder.safetensors",
+    log:
+        LOGS / "encoder.log",
+    localrule: True
+    conda:
+        ENVIRONMENT
+    params:
+        data_dir=lambda w: plan.supply.data_dir,
+        download=json.dumps(study.download),
+    shell:
+        "fundusflow step encoder --data-dir {params.data_dir:q} --download {params.download}"
+        " --out {output:q} 2>&1 | tee {log:q}"

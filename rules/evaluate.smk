@@ -1,13 +1,8 @@
-def selection_of(wildcards):
-    experiment = plan.runs[wildcards.run].experiment
-    return str(SELECTION).format(experiment=experiment) if experiment else []
-
-
 rule score:
     input:
         model=RESULTS / "runs" / "{run}" / "model.safetensors",
         manifest=manifest_of("{dataset}"),
-        selection=selection_of,
+        selections=lambda w: expand(SELECTION, experiment=plan.runs[w.run].experiments),
     output:
         directory(RESULTS / "runs" / "{run}" / "scores" / "{dataset}.{split}"),
     log:
@@ -16,10 +11,12 @@ rule score:
         ENVIRONMENT
     threads: max(1, CORES // 4)
     resources:
-        gpu=lambda w: int(plan.uses_gpu and bool(selection_of(w))),
+        gpu=lambda w: int(plan.uses_gpu and has_network(w)),
+        device=study.device,
     params:
+        tta=lambda w: json.dumps(study.tta and has_network(w)),
         code=code_version("evaluation.evaluate"),
     shell:
-        "{STEP} score --model {input.model:q} --manifest {input.manifest:q}"
-        " --split {wildcards.split} --selection {input.selection:q} --device {study.device}"
-        " --out {output:q} 2>&1 | tee {log:q}"
+        "fundusflow step score --model {input.model:q} --manifest {input.manifest:q}"
+        " --split {wildcards.split} --selections {input.selections:q} --device {resources.device}"
+        " --tta {params.tta} --out {output:q} 2>&1 | tee {log:q}"

@@ -1,11 +1,6 @@
-NORMALISED = RESULTS / "prepared" / "normalised"
-SHRUNK = RESULTS / "prepared" / "shrunk"
-SELECTION = RESULTS / "experiments" / "{experiment}.csv"
-
-
 rule select:
     input:
-        lambda w: [manifest_of(name) for name in plan.sources(w.experiment)],
+        lambda w: [manifest_of(name) for name in plan.experiment(w.experiment).datasets],
     output:
         selection=SELECTION,
         signatures=SELECTION.with_suffix(".npy"),
@@ -18,48 +13,53 @@ rule select:
         seed=study.split_seed,
         code=code_version("datasets.selection"),
     shell:
-        "{STEP} select --experiment {params.experiment:q} --manifests {input:q}"
+        "fundusflow step select --experiment {params.experiment:q} --manifests {input:q}"
         " --seed {params.seed} --out {output.selection:q} 2>&1 | tee {log:q}"
 
 
 rule normalise:
     input:
-        manifest_of("{dataset}"),
+        SELECTION,
     output:
-        directory(NORMALISED / "{dataset}"),
+        directory(PREPARED),
     log:
-        LOGS / "normalise.{dataset}.log",
+        LOGS / "prepare.{experiment}.log",
     conda:
         ENVIRONMENT
     params:
-        diameter=plan.budget.playout.diameter,
+        view=lambda w: plan.job_of(w.experiment).model.view.model_dump_json(),
         code=code_version("training.prepared"),
     shell:
-        "{STEP} normalise --manifest {input:q} --diameter {params.diameter} --out {output:q}"
+        "fundusflow step normalise --selection {input:q} --view {params.view:q} --out {output:q}"
         " 2>&1 | tee {log:q}"
 
 
 rule shrink:
     input:
-        manifest_of("{dataset}"),
+        SELECTION,
     output:
-        directory(SHRUNK / "{dataset}"),
+        directory(PREPARED),
     log:
-        LOGS / "shrink.{dataset}.log",
+        LOGS / "prepare.{experiment}.log",
+    wildcard_constraints:
+        experiment=DIAGNOSIS,
     conda:
         ENVIRONMENT
     params:
-        side=plan.budget.dcnn.side,
+        side=lambda w: plan.job_of(w.experiment).model.side,
         code=code_version("training.prepared"),
     shell:
-        "{STEP} shrink --manifest {input:q} --side {params.side} --out {output:q}"
+        "fundusflow step shrink --selection {input:q} --side {params.side} --out {output:q}"
         " 2>&1 | tee {log:q}"
+
+
+ruleorder: shrink > normalise
 
 
 rule augmentations:
     input:
         selection=SELECTION,
-        prepared=lambda w: [NORMALISED / name for name in plan.sources(w.experiment)],
+        prepared=PREPARED,
     output:
         report(RESULTS / "figures" / "augmentations.{experiment}.jpg", category="Data"),
     log:
@@ -67,10 +67,9 @@ rule augmentations:
     conda:
         ENVIRONMENT
     params:
-        sampling=lambda w: plan.sampling.model_dump_json(),
-        root=lambda w: NORMALISED,
-        title="Augmented patches of the experiment {experiment}" + SYNTHETIC_NOTE,
+        sampling=lambda w: plan.job_of(w.experiment).sampling.model_dump_json(),
+        title=titled("Augmented patches of the experiment {experiment}"),
         code=code_version("training.patches", "reporting.sheets"),
     shell:
-        "{STEP} augmentations --sampling {params.sampling:q} --selection {input.selection:q}"
-        " --root {params.root:q} --title {params.title:q} --out {output:q} 2>&1 | tee {log:q}"
+        "fundusflow step augmentations --sampling {params.sampling:q} --selection {input.selection:q}"
+        " --root {input.prepared:q} --title {params.title:q} --out {output:q} 2>&1 | tee {log:q}"

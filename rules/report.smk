@@ -1,6 +1,3 @@
-TARGET_OF = {tables_of(name).name: name for name in TARGETS}
-
-
 rule tables:
     input:
         lambda w: scores_of(TARGET_OF[w.tables]),
@@ -21,22 +18,13 @@ rule tables:
         folder=subpath(output[0], parent=True),
         code=code_version("reporting.export"),
     shell:
-        "{STEP} tables --overview {params.overview:q} --scores {input:q} --out {params.folder:q}"
+        "fundusflow step tables --overview {params.overview:q} --scores {input:q} --out {params.folder:q}"
         " 2>&1 | tee {log:q}"
-
-
-def sheets(wildcards):
-    names = {
-        f"augmentations.{run.experiment}" if run.part == "playout" else f"steps.{run.name}": None
-        for run in plan.runs_of("all")
-        if run.part == "playout" or run.name in CLASSICAL
-    }
-    return [RESULTS / "figures" / f"{name}.jpg" for name in names]
 
 
 rule html_report:
     input:
-        metrics=tables_of("all") / "metrics.csv",
+        metrics=RESULTS / "tables" / "metrics.csv",
         scores=lambda w: scores_of("all"),
         manifests=all_manifests,
         duplicates=rules.duplicates.output,
@@ -52,7 +40,7 @@ rule html_report:
         tables=subpath(input.metrics, parent=True),
         code=code_version("reporting.report", "reporting/report.html.j2"),
     shell:
-        "{STEP} report --overview {params.overview:q} --tables {params.tables:q}"
+        "fundusflow step report --overview {params.overview:q} --tables {params.tables:q}"
         " --scores {input.scores:q} --manifests {input.manifests:q}"
         " --duplicates {input.duplicates:q} --sheets {input.sheets:q} --out {output:q}"
         " 2>&1 | tee {log:q}"

@@ -1,22 +1,9 @@
-def model_of(method):
-    return RESULTS / "runs" / (method + ".{experiment}.seed{seed}") / "model.safetensors"
-
-
-def training_inputs(root):
-    return lambda w: {
-        "selection": str(SELECTION).format_map(w),
-        "prepared": [root / name for name in plan.sources(w.experiment)],
-    }
-
-
-def job_settings(wildcards, output):
-    return plan.runs[Path(output[0]).parent.name].settings.model_dump_json()
-
-
 # The checkpoint in a run's folder is no declared output, so it outlives a failed job.
 rule train_likelihood:
     input:
-        unpack(training_inputs(NORMALISED)),
+        selection=SELECTION,
+        prepared=PREPARED,
+        start=[],
     output:
         model_of("{network}-likelihood"),
     log:
@@ -27,21 +14,21 @@ rule train_likelihood:
     threads: NETWORK_THREADS
     resources:
         gpu=int(plan.uses_gpu),
+        device=study.device,
     params:
-        job=job_settings,
-        root=lambda w, input: Path(input.prepared[0]).parent,
-        start=lambda w, input: input.get("start", []),
+        job=run_settings,
         folder=subpath(output[0], parent=True),
         code=code_version("training.playout"),
     shell:
-        "{STEP} train --job {params.job:q} --selection {input.selection:q} --root {params.root:q}"
-        " --start {params.start:q} --device {study.device} --out {params.folder:q}"
-        " 2>&1 | tee {log:q}"
+        "fundusflow step train --job {params.job:q} --selection {input.selection:q}"
+        " --root {input.prepared:q} --start {input.start:q} --device {resources.device}"
+        " --out {params.folder:q} 2>&1 | tee {log:q}"
 
 
 use rule train_likelihood as train_kappa with:
     input:
-        unpack(training_inputs(NORMALISED)),
+        selection=SELECTION,
+        prepared=PREPARED,
         start=model_of("{network}-likelihood"),
     output:
         model_of("{network}-kappa"),
@@ -51,7 +38,8 @@ use rule train_likelihood as train_kappa with:
 
 use rule train_likelihood as train_crf with:
     input:
-        unpack(training_inputs(NORMALISED)),
+        selection=SELECTION,
+        prepared=PREPARED,
         start=model_of("{network}-kappa"),
     output:
         model_of("{network}-crf"),
@@ -60,11 +48,46 @@ use rule train_likelihood as train_crf with:
 
 
 use rule train_likelihood as train_dcnn with:
-    input:
-        unpack(training_inputs(SHRUNK)),
     output:
         model_of("{network,basu-dcnn(-narrowed)?}"),
     log:
         LOGS / "{network}.{experiment}.seed{seed}.log",
     params:
         code=code_version("training.diagnosis"),
+
+
+use rule train_likelihood as train_compact with:
+    input:
+        selection=SELECTION,
+        prepared=PREPARED,
+        start=lambda w: rules.encoder.output if plan.job_of(w.experiment).pretrained else [],
+    output:
+        model_of("compact"),
+    log:
+        LOGS / "compact.{experiment}.seed{seed}.log",
+    params:
+        code=code_version("training.compact"),
+
+
+rule train_grader:
+    input:
+        model=model_of("compact"),
+        selection=SELECTION,
+        graded=SELECTION.with_stem(f"{{experiment}}{GRADING}"),
+    output:
+        model_of("compact-graded"),
+    log:
+        LOGS / "compact-graded.{experiment}.seed{seed}.log",
+    conda:
+        ENVIRONMENT
+    threads: NETWORK_THREADS
+    resources:
+        gpu=int(plan.uses_gpu),
+        device=study.device,
+    params:
+        folder=subpath(output[0], parent=True),
+        code=code_version("training.grading"),
+    shell:
+        "fundusflow step grade --model {input.model:q} --selection {input.selection:q}"
+        " --graded {input.graded:q} --device {resources.device} --out {params.folder:q}"
+        " 2>&1 | tee {log:q}"

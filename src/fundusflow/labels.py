@@ -6,6 +6,9 @@ TASKS = ("lesions", "vessels", "disc", "grade")
 
 # Playout's two tasks, each the union of two annotated lesion classes.
 LESION_GROUPS = {"bright": ("ex", "se"), "red": ("ma", "he")}
+# A network learns a landmark as a small round spot, which is then one more mask.
+SPOTS = {"disc_spot": "disc", "fovea_spot": "fovea"}
+SPOT_RADIUS = 0.03  # of the field of view's diameter
 
 TITLES = {
     "ma": "microaneurysms",
@@ -15,8 +18,11 @@ TITLES = {
     "bright": "bright lesions",
     "red": "red lesions",
     "disc": "optic disc",
+    "fovea": "fovea",
     "vessels": "vessels",
+    "lesions": "all lesion classes",
     "dr": "any retinopathy",
+    "grade": "grade",
 }
 
 
@@ -30,4 +36,9 @@ def is_lesion(label: str) -> bool:
 
 
 def task_of(label: str) -> str:
-    return "lesions" if is_lesion(label) else "grade" if label == "dr" else label
+    return "lesions" if is_lesion(label) else {"dr": "grade", "fovea": "disc"}.get(label, label)
+
+
+def findings_of(outputs: tuple[str, ...]) -> tuple[str, ...]:
+    """What a network with these outputs finds: its masks, and its spots' landmarks."""
+    return tuple(dict.fromkeys(SPOTS.get(output, output) for output in outputs))

@@ -1,9 +1,10 @@
 # Every rule of the real study, offline, on generated phantoms. Laid over config.yaml.
 
 download: false
-datasets: [phantoms]
+datasets: [phantoms, phantoms-other]
 phantoms:
   phantoms: { count: 96, diameter: 384, seed: 0 }
+  phantoms-other: { count: 48, diameter: 448, seed: 1 }
 
 budget: demo
 
@@ -19,10 +20,43 @@ playout:
 basu:
   diagnosis: { dataset: phantoms, rate: 0.0005 }
 
+compact:
+  score_shipped: false
+  networks:
+    drive-vessels: null
+    everything:
+      data: { dataset: phantoms, extra: { phantoms-other: { count: 0 } } }
+      grade_on: phantoms-other
+      model:
+        view: { diameter: 384, light_window: 0.3 }
+        outputs: [ma, he, ex, se, vessels, disc, disc_spot, fovea_spot]
+      pretrained: false
+      sampling:
+        patch: 96
+        lesion_share: 0.8
+        glare_share: 0.05
+        augmentation:
+          flips: true
+          translation: 0.25
+          rotation: 20
+          shear: 0
+          scale: 0.1
+          elastic: 0
+          brightness: 0.03
+          contrast: 0.2
+          gamma: 0.1
+          saturation: 0.03
+          value: 0.03
+      batch: 6
+      iterations: 100
+      epochs: 8
+      rate: 0.003
+      validation_patches: 48
+
 budgets:
   demo:
     playout:
-      diameter: 384
+      view: { diameter: 384 }
       widths: [16, 16, 32, 32]
       global_kernel: 5
       patch: 64
@@ -30,7 +64,8 @@ budgets:
       iterations: 80
       validation_patches: 48
       stages:
-        likelihood: { epochs: 4, rate: 1, decay_every: 20 }
-        kappa: { epochs: 5, rate: 1, decay_every: 4 }
-        crf: { epochs: 2, rate: 0.01, decay_every: 20 }
+        likelihood: { epochs: 4, rate: 0.2, decay_every: 20 }
+        kappa: { epochs: 5, rate: 0.2, decay_every: 4 }
+        crf: { epochs: 2, rate: 0.02, decay_every: 20 }
     dcnn: { side: 160, widths: [8, 16, 16, 32], dense: 32, epochs: 40 }
+    compact_epochs_factor: 1

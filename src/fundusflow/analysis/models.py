@@ -3,8 +3,11 @@
 import re
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from functools import reduce
+from operator import or_
 from pathlib import Path
+from typing import NamedTuple
 
 from fundusflow.errors import FundusflowError
 from fundusflow.imaging.photograph import Photograph
@@ -12,6 +15,7 @@ from fundusflow.inference.classical import CLASSICAL, classical_method
 from fundusflow.inference.load import load_method
 from fundusflow.inference.method import Findings, Method
 from fundusflow.inference.model_file import MODEL_FILE, ModelCard, read_card
+from fundusflow.inference.shipped import SHIPPED
 from fundusflow.labels import TASKS, task_of
 from fundusflow.schema import unknown_name
 from fundusflow.store import DATABASE, store_exists, tracking_uri
@@ -19,69 +23,76 @@ from fundusflow.store import DATABASE, store_exists, tracking_uri
 METHODS = ("learned", "classical")
 
 
+class Model(NamedTuple):
+    card: ModelCard
+    method: Method
+    tasks: set[str]  # those of its tasks that it is used for
+
+
 @dataclass(frozen=True)
 class Models:
-    """One method for each task, which together act as one."""
+    """One model for each task, which together act as one method."""
 
-    cards: list[ModelCard]
-    methods: list[Method]
+    chosen: list[Model]
     tta: bool
 
     @property
     def version(self) -> str:
         return " + ".join(
             f"{card.name} {card.version}" + card.synthetic * " (trained on synthetic data)"
-            for card in self.cards
+            for card, _, _ in self.chosen
         )
 
+    @property
+    def labels(self) -> list[str]:
+        return [k for card, _, tasks in self.chosen for k in card.labels if task_of(k) in tasks]
+
     def __call__(self, photograph: Photograph) -> Findings:
-        merged = Findings()
-        for method in self.methods:
-            found = vars(method(photograph))
-            for name, value in found.items():
-                if isinstance(value, dict):
-                    value = getattr(merged, name) | value
-                if value is not None:
-                    merged = replace(merged, **{name: value})
-        return merged
+        return reduce(or_, (method(photograph).of(tasks) for _, method, tasks in self.chosen))
 
 
 def choose_models(
     tasks: Sequence[str] | None,
-    method: str | None,
+    method: str,
     models: Sequence[str | Path],
     device: str,
     tta: bool,
 ) -> Models:
-    """Without `tasks`, every task that the models have. Without `models`, the classical ones."""
+    """Without `tasks`, all that the models do. The shipped weights do what `models` cannot."""
     for name, known in (*((task, TASKS) for task in tasks or ()), (method, METHODS)):
-        if name is not None and name not in known:
+        if name not in known:
             raise FundusflowError(unknown_name(name, known))
-    if method == "learned" and not models:
-        raise FundusflowError(
-            "fundusflow ships no weights yet. Pass --models with a run that the workflow trained, "
-            "or use --method classical."
-        )
-    if method == "classical" and models:
-        raise FundusflowError("--models and --method classical exclude each other. Drop one.")
+    if method == "classical":
+        return _classical(tasks, models)
 
     with tempfile.TemporaryDirectory() as downloads:
         paths = [_model_file(str(model), Path(downloads)) for model in models]
-        offered = [(read_card(path), load_method(path, device, tta)) for path in paths]
-    if not models:
-        offered = [(m.card, m) for m in (classical_method(kind, {}) for kind in CLASSICAL)]
-    by_task: dict[str, tuple[ModelCard, Method]] = {}
-    for card, loaded in offered:
-        if (task := task_of(card.labels[0])) in by_task:
-            raise FundusflowError(f"Two of the models do the task {task}. Pass one of them.")
-        by_task[task] = card, loaded
-    if lacking := [task for task in tasks or () if task not in by_task]:
-        raise FundusflowError(
-            f"No method here does {', '.join(lacking)}: they do {', '.join(by_task)}. "
-            "Change --tasks, or pass --models with a model for each task."
-        )
-    chosen = [by_task[task] for task in TASKS if task in (tasks or by_task)]
-    return Models([card for card, _ in chosen], [loaded for _, loaded in chosen], tta)
+        own = [task for path in paths for task in _tasks(read_card(path))]
+        waiting, chosen = set(tasks or own or TASKS), []
+        if twice := {task for task in waiting if own.count(task) > 1}:
+            raise FundusflowError(f"Two of the models do the task {min(twice)}. Pass one of them.")
+        for path in *paths, *SHIPPED.values():
+            card = read_card(path)
+            if taken := waiting & _tasks(card):
+                chosen.append(Model(card, load_method(path, device, tta), taken))
+                waiting -= taken
+            elif path in paths:
+                raise FundusflowError(f"{card.name} does none of these tasks. Change --tasks.")
+    return Models(chosen, tta)
+
+
+def _tasks(card: ModelCard) -> set[str]:
+    return set(map(task_of, card.labels))
+
+
+def _classical(tasks: Sequence[str] | None, models: Sequence[str | Path]) -> Models:
+    if models:
+        raise FundusflowError("--models and --method classical exclude each other. Drop one.")
+    if "grade" in (tasks or ()):
+        raise FundusflowError("No classical method grades. Drop that task, or --method classical.")
+    methods = [classical_method(kind, {}) for kind in CLASSICAL]
+    offered = [Model(method.card, method, _tasks(method.card)) for method in methods]
+    return Models([model for model in offered if model.tasks <= set(tasks or TASKS)], tta=False)
 
 
 def _model_file(name: str, downloads: Path) -> Path:

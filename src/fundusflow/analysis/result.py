@@ -50,7 +50,7 @@ class Analysis:
 def analyze(
     photograph: str | os.PathLike[str] | np.ndarray,
     tasks: Sequence[str] | None = None,
-    method: str | None = None,
+    method: str = "learned",
     models: str | Path | Sequence[str | Path] = (),
     device: str = "auto",
     tta: bool = False,

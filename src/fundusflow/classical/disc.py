@@ -5,7 +5,7 @@ import numpy as np
 
 from fundusflow.classical.clustering import kmeans
 from fundusflow.classical.settings import DiscSettings
-from fundusflow.imaging.arrays import Image, Mask, Point
+from fundusflow.imaging.arrays import Image, Mask, Point, circle
 from fundusflow.imaging.overlay import overlay
 
 
@@ -28,9 +28,3 @@ def find_disc(rgb: Image, field: Mask, settings: DiscSettings) -> tuple[Point, d
         "Correlation": cv2.convertScaleAbs(score, alpha=127, beta=127),
         "Best match": overlay(rgb, {"disc": circle(field.shape, (x, y), settings.radius)}),
     }
-
-
-def circle(shape: tuple[int, ...], centre: Point, radius: float) -> Mask:
-    canvas = np.zeros(shape[:2], np.uint8)
-    cv2.circle(canvas, (round(centre[0]), round(centre[1])), round(radius), (1,), cv2.FILLED)
-    return canvas.view(bool)

@@ -13,7 +13,7 @@ REJECTIONS_SHOWN = 10
 def register(commands: Any) -> None:
     parser = commands.add_parser(
         "analyze",
-        help="find lesions, vessels and the disc in photographs",
+        help="find lesions, vessels, disc and grade in photographs",
         epilog="Exits with 0 if all were analysed, 1 if some were rejected, and 2 for wrong usage.",
     )
     add = parser.add_argument
@@ -27,14 +27,15 @@ def register(commands: Any) -> None:
     add(
         "--method",
         choices=("learned", "classical"),
-        help="learned needs --models; classical is Basu's vessels, disc and exudates",
+        default="learned",
+        help="learned uses networks; classical is Basu's vessels, disc and exudates",
     )
     add(
         "--models",
         action="append",
         default=[],
         metavar="PATH_OR_MLFLOW_RUN",
-        help="a model file, a run's folder or an MLflow run ID; repeat it for more tasks",
+        help="a model file, a run's folder or an MLflow run ID, in place of the shipped weights",
     )
     add("--probabilities", action="store_true", help="also write a network's probability maps")
     add("--tta", action="store_true", help="average a network's output over flips")
@@ -52,11 +53,10 @@ def _analyze(args: argparse.Namespace) -> int:
     inputs = find_inputs(args.inputs)
     models = choose_models(args.tasks, args.method, args.models, args.device, args.tta)
     print(f"Methods: {models.version}", file=sys.stderr)
-    if (args.probabilities or args.tta) and not args.models:
+    if (args.probabilities or args.tta) and args.method == "classical":
         print("The classical methods have no probabilities and no flips.", file=sys.stderr)
     rows = analyse_batch(inputs.photographs, models, args.out, args.probabilities)
-    labels = [label for card in models.cards for label in card.labels]
-    write_text(args.out / GALLERY_FILE, render_gallery(rows, labels, models.version))
+    write_text(args.out / GALLERY_FILE, render_gallery(rows, models.labels, models.version))
 
     rejected = [row for row in rows if row["status"] == "rejected"]
     for row in rejected[:REJECTIONS_SHOWN]:

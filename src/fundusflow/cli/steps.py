@@ -12,12 +12,14 @@ from fundusflow.datasets.selection import Signed
 from fundusflow.datasets.synthetic import PhantomSet
 from fundusflow.errors import FundusflowError
 from fundusflow.files import write_text
-from fundusflow.inference.model_file import MODEL_FILE, read_card, save_model
+from fundusflow.imaging.normalise import View
+from fundusflow.inference.model_file import MODEL_FILE, read_card, read_weights, save_model
+from fundusflow.labels import LESION_GROUPS
 from fundusflow.reporting.overview import Overview
 from fundusflow.runs import RunRecord, begin_run, read_record
 from fundusflow.study.config import Experiment, active
 from fundusflow.training import prepared
-from fundusflow.training.settings import DcnnJob, PlayoutJob, Sampling
+from fundusflow.training.settings import AnyJob, Sampling
 
 
 def download(archive: Archive, folder: Path, outcome: Path) -> None:
@@ -66,15 +68,14 @@ def select(experiment: Experiment, manifests: list[Path], seed: int, out: Path) 
     select(datasets, experiment.dataset, active(experiment.extra), seed).write(out)
 
 
-def normalise(manifest: Path, diameter: int, out: Path) -> None:
-    """prepare a dataset for segmentation"""
-    convert = partial(prepared.for_segmentation, diameter=diameter)
-    prepared.prepare(read_manifest(manifest), out, convert)
+def normalise(selection: Path, view: View, out: Path) -> None:
+    """prepare an experiment's photographs for segmentation"""
+    prepared.prepare(read_manifest(selection), out, partial(prepared.for_segmentation, view=view))
 
 
-def shrink(manifest: Path, side: int, out: Path) -> None:
-    """prepare a dataset for diagnosis"""
-    prepared.prepare(read_manifest(manifest), out, partial(prepared.for_diagnosis, side=side))
+def shrink(selection: Path, side: int, out: Path) -> None:
+    """prepare an experiment's photographs for diagnosis"""
+    prepared.prepare(read_manifest(selection), out, partial(prepared.for_diagnosis, side=side))
 
 
 def augmentations(sampling: Sampling, selection: Path, root: Path, title: str, out: Path) -> None:
@@ -83,11 +84,19 @@ def augmentations(sampling: Sampling, selection: Path, root: Path, title: str, o
     from fundusflow.training.patches import Patches
 
     samples = [sample for sample in read_manifest(selection) if sample.split == "train"]
-    augmentation_sheet(Patches(root, samples, sampling, 0, augment=True), title, out)
+    patches = Patches(root, samples, tuple(LESION_GROUPS), sampling, seed=0, augment=True)
+    augmentation_sheet(patches, title, out)
+
+
+def encoder(data_dir: Path, download: bool, out: Path) -> None:
+    """copy or fetch the pretrained encoder"""
+    from fundusflow.datasets.encoder import obtain_encoder
+
+    obtain_encoder(data_dir, download, out)
 
 
 def train(
-    job: PlayoutJob | DcnnJob,
+    job: AnyJob,
     selection: Path,
     root: Path,
     device: str,
@@ -100,22 +109,36 @@ def train(
     run_job(job, read_manifest(selection), root, start, out, device)
 
 
-def classical(kind: str, settings: dict[str, Any], budget: str, synthetic: bool, out: Path) -> None:
-    """write the model file of a method that needs no training"""
+def grade(model: Path, selection: Path, graded: Path, device: str, out: Path) -> None:
+    """add a grader to a lesion model"""
+    from fundusflow.training.grading import train_grader
+
+    unseen = Signed.read(graded).without_twins_in(Signed.read(selection).split("train"))
+    train_grader(model, unseen.samples, "compact-graded", out, device)
+
+
+def untrained(
+    name: str, budget: str, synthetic: bool, out: Path, settings: dict[str, Any] | None = None
+) -> None:
+    """start the run of a classical method, or of the shipped weights"""
     from fundusflow.inference.classical import classical_method
+    from fundusflow.inference.shipped import SHIPPED
     from fundusflow.versions import code_version
 
-    card = classical_method(kind, settings).card
+    if name in SHIPPED:
+        card, weights = read_card(SHIPPED[name]), read_weights(SHIPPED[name])
+    else:
+        card, weights = classical_method(name, settings or {}).card, {}
     record = RunRecord(
-        method=kind,
+        method=name,
         budget=budget,
         synthetic=synthetic,
         version=card.version,
-        code_version=code_version("inference.classical"),
+        code_version=code_version("inference.learned" if weights else "inference.classical"),
         parameters=card.settings,
     )
     begin_run(out, record)
-    save_model(out / MODEL_FILE, card, {})
+    save_model(out / MODEL_FILE, card, weights)
 
 
 def panels(model: Path, manifest: Path, title: str, out: Path) -> None:
@@ -128,16 +151,24 @@ def panels(model: Path, manifest: Path, title: str, out: Path) -> None:
 
 
 def score(
-    model: Path, manifest: Path, split: str, device: str, out: Path, selection: Path | None = None
+    model: Path,
+    manifest: Path,
+    split: str,
+    selections: list[Path],
+    device: str,
+    tta: bool,
+    out: Path,
 ) -> None:
     """score a model on a dataset, at native resolution"""
     from fundusflow.evaluation.evaluate import evaluate
     from fundusflow.inference.load import load_method
 
     dataset = Signed.read(manifest)
-    seen = dataset.twins_in(Signed.read(selection)) if selection else set()
-    method, labels = load_method(model, device), read_card(model).labels
+    seen = {twin for path in selections for twin in dataset.twins_in(Signed.read(path))}
+    method, labels = load_method(model, device, tta), read_card(model).labels
     record = read_record(model.parent)
+    if tta:
+        record = record.model_copy(update={"method": f"{record.method}+tta"})
     evaluate(method, labels, record, manifest.stem, dataset.samples, split, seen, out)
 
 
@@ -165,5 +196,5 @@ def report(
 
 STEPS = (
     *(download, manifest, phantoms, duplicates, select, normalise, shrink, augmentations),
-    *(train, classical, panels, score, tables, report),
+    *(encoder, train, grade, untrained, panels, score, tables, report),
 )

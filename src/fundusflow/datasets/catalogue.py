@@ -6,17 +6,21 @@ from pathlib import Path
 from filelock import FileLock
 
 from fundusflow.datasets import archives
+from fundusflow.datasets.chase_db1 import CHASE_DB1
 from fundusflow.datasets.declaration import Archive, Dataset
 from fundusflow.datasets.diaretdb1 import DIARETDB1
 from fundusflow.datasets.drive import DRIVE
 from fundusflow.datasets.e_ophtha import E_OPHTHA
 from fundusflow.datasets.folder import Folder, match
+from fundusflow.datasets.hrf import HRF
 from fundusflow.datasets.idrid import IDRID_GRADING, IDRID_LESIONS
 from fundusflow.datasets.manifest import Sample
 from fundusflow.datasets.splits import hold_out
 from fundusflow.files import short_digest
 
-DATASETS = {d.name: d for d in (IDRID_LESIONS, IDRID_GRADING, DRIVE, DIARETDB1, E_OPHTHA)}
+DATASETS = {
+    d.name: d for d in (IDRID_LESIONS, IDRID_GRADING, DRIVE, DIARETDB1, E_OPHTHA, HRF, CHASE_DB1)
+}
 ARCHIVES = {archive.name: (d, archive) for d in DATASETS.values() for archive in d.archives}
 
 

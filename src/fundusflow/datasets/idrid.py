@@ -42,7 +42,7 @@ def read_lesions(folder: Folder) -> list[Sample]:
 def read_grading(folder: Folder) -> list[Sample]:
     photographs = folder.find(rf"^(?!.*c\. localization/)(?:.*/)?{GRADED_PHOTOGRAPH}")
     photographs = photographs or folder.find(GRADED_PHOTOGRAPH)
-    grades = {
+    grades: dict[tuple[str, ...], int] = {
         (split, number): values[0]
         for (split,), path in folder.find(GRADES).items()
         for number, values in _read_table(path, columns=1, most=4).items()

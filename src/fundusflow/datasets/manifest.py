@@ -12,7 +12,7 @@ from fundusflow.errors import FundusflowError
 from fundusflow.files import atomic
 from fundusflow.imaging.arrays import Mask, Point
 from fundusflow.imaging.masks import read_mask
-from fundusflow.labels import MASK_LABELS, parts_of
+from fundusflow.labels import MASK_LABELS, SPOTS, parts_of
 
 Split = Literal["train", "val", "test"]
 
@@ -43,6 +43,8 @@ class Sample:
     landmarks: dict[str, Point] = field(default_factory=dict)
 
     def knows(self, label: str) -> bool:
+        if label in SPOTS:
+            return SPOTS[label] in self.landmarks
         return all(part in self.masks for part in parts_of(label))
 
     def truth(self, label: str, shape: tuple[int, ...]) -> Mask:

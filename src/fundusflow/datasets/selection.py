@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import NonNegativeInt
 
 from fundusflow.datasets.manifest import Sample, read_manifest, write_manifest
 from fundusflow.datasets.splits import shuffled
@@ -15,9 +15,9 @@ from fundusflow.schema import Strict
 
 
 class Extra(Strict):
-    """Training photographs from another dataset, used if it is there."""
+    """Photographs from another dataset."""
 
-    count: PositiveInt
+    count: NonNegativeInt | None = None  # to train on; by default all, and its validation set too
     healthy: bool = False  # take only eyes without any annotated lesion, and train them as clean
 
 
@@ -52,8 +52,8 @@ class Signed:
 
     def without_twins_in(self, other: "Signed") -> "Signed":
         twins = self.twins_in(other)
-        for name in sorted(twins):
-            print(f"{name} is left out: it has a twin that validates or tests")
+        if twins:
+            print(f"Left out for their twins: {', '.join(sorted(twins))}")
         return self.only([sample.id not in twins for sample in self.samples])
 
 
@@ -64,16 +64,21 @@ def select(datasets: dict[str, Signed], home: str, extras: dict[str, Extra], see
         for name, signed in datasets.items()
     }
     tests = _join([signed.split("test") for signed in named.values()])
-    validation = named[home].split("val").without_twins_in(tests)
+    whole = [home, *(name for name, extra in extras.items() if extra.count is None)]
+    extras = {home: Extra()} | extras
+    validation = _join([_borrow(named[name].split("val"), extras[name], seed) for name in whole])
+    validation = validation.without_twins_in(tests)
     held_out = _join([tests, validation])
-    pools = {name: s.split("train").without_twins_in(held_out) for name, s in named.items()}
-    if not pools[home].samples or not validation.samples:
+    training = [
+        _borrow(named[name].split("train").without_twins_in(held_out), extra, seed)
+        for name, extra in extras.items()
+    ]
+    if not training[0].samples or not validation.samples:
         raise FundusflowError(
-            f"{home} has {len(pools[home].samples)} photographs to train on and "
-            f"{len(validation.samples)} to validate on, after twins are left out. Add the rest of it."
+            f"{home} is too small: after twins are left out, {len(training[0].samples)} "
+            f"photographs would train and {len(validation.samples)} validate. Add the rest of it."
         )
-    borrowed = [_borrow(pools[name], extra, seed) for name, extra in extras.items()]
-    return _join([pools[home], *borrowed, validation])
+    return _join([*training, validation])
 
 
 def _borrow(pool: Signed, extra: Extra, seed: int) -> Signed:
@@ -83,7 +88,9 @@ def _borrow(pool: Signed, extra: Extra, seed: int) -> Signed:
         diseased = {s.group for s in pool.samples if any(map(s.masks.get, LESIONS)) or s.grade}
         checked = {s.id: len(s.masks) for s in pool.samples if s.group not in diseased}
         names = sorted(filter(checked.__contains__, names), key=lambda name: -checked[name])
-        clean = [replace(sample, masks=dict.fromkeys(LESIONS)) for sample in pool.samples]
+        clean = [
+            replace(sample, masks=sample.masks | dict.fromkeys(LESIONS)) for sample in pool.samples
+        ]
         pool = replace(pool, samples=clean)
     chosen = set(names[: extra.count])
     return pool.only([sample.id in chosen for sample in pool.samples])

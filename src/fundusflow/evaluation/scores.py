@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,9 +10,10 @@ import pandas as pd
 from fundusflow.datasets.manifest import Sample
 from fundusflow.evaluation import counts as c
 from fundusflow.evaluation.intervals import interval, resample
-from fundusflow.evaluation.measures import MEASURES
+from fundusflow.evaluation.measures import MEASURES, Measure
 from fundusflow.evaluation.tally import Tally
 from fundusflow.files import short_digest, write_text
+from fundusflow.labels import LESIONS
 
 METRICS_FILE = "metrics.csv"
 PER_IMAGE_FILE = "per_image.csv"
@@ -30,31 +32,52 @@ NOT_PER_IMAGE = ("presence", "diagnosis_levels", "grades")
 Tallied = list[tuple[Sample, Tally]]
 
 
+class Score(NamedTuple):
+    label: str
+    measure: Measure
+    images: tuple[str, ...]
+    values: np.ndarray  # the score, then its bootstrap replicates
+
+    def row(self, note: str) -> dict[str, object]:
+        low, high = interval(self.values[1:]) if len(self.images) > 1 else (np.nan, np.nan)
+        cause = f"undefined: {self.measure.undefined_when}" if np.isnan(self.values[0]) else ""
+        return {
+            "label": self.label,
+            "metric": self.measure.metric,
+            "protocol": self.measure.protocol,
+            "value": self.values[0],
+            "ci_low": low,
+            "ci_high": high,
+            "images": len(self.images),
+            "note": "; ".join(filter(None, (cause, note))),
+        }
+
+
 def write_scores(
     folder: Path, tallied: Tallied, labels: tuple[str, ...], about: dict[str, object], note: str
 ) -> None:
     """`about` holds the columns that all rows share: method, dataset and so on."""
-    rows, per_image, replicates = [], [], {}
+    scores, per_image = [], []
     points = [pd.DataFrame(columns=["label", "curve", "x", "y"])]
     for (label, kind), samples, tallies in _stacked(tallied):
-        weights = resample([sample.group for sample in samples])
-        cohort = short_digest(*(sample.id for sample in samples))
+        # The first row of weights counts each photograph once, and gives the score itself.
+        weights = np.vstack([np.ones(len(samples)), resample([s.group for s in samples])])
+        names = tuple(sample.id for sample in samples)
         for measure in (measure for measure in MEASURES if measure.kind == kind):
-            key = {"label": label, "metric": measure.metric, "protocol": measure.protocol}
-            value = float(measure.over(tallies, np.ones((1, len(samples))))[0])
-            resampled = measure.over(tallies, weights)
-            replicates[f"{label} {measure.metric} {cohort}"] = np.append(value, resampled)
-            low, high = interval(resampled) if len(samples) > 1 else (np.nan, np.nan)
-            cause = f"undefined: {measure.undefined_when}" if np.isnan(value) else ""
-            scored = {"value": value, "ci_low": low, "ci_high": high, "images": len(samples)}
-            rows.append(key | scored | {"note": "; ".join(filter(None, (cause, note)))})
+            scores.append(Score(label, measure, names, measure.over(tallies, weights)))
             if kind not in NOT_PER_IMAGE and not measure.metric.endswith("_image_mean"):
-                each = zip(samples, measure.score(tallies), strict=True)
-                per_image += [(sample.id, label, measure.metric, own) for sample, own in each]
+                each = zip(names, measure.score(tallies), strict=True)
+                per_image += [(name, label, measure.metric, own) for name, own in each]
         points += [curve.assign(label=label) for curve in _curves(kind, tallies)]
-    for label in sorted(set(labels) - {row["label"] for row in rows}):
-        metric = "accuracy" if label == "dr" else "dice"
-        rows.append({"label": label, "metric": metric, "images": 0, "note": "undefined: no labels"})
+    scores += _means_over_classes(scores)
+    rows = [score.row(note) for score in scores] or [
+        {"label": label, "metric": "accuracy" if label == "dr" else "dice", "images": 0}
+        | {"note": "undefined: no labels"}
+        for label in labels
+    ]
+    replicates = {
+        f"{s.label} {s.measure.metric} {short_digest(*s.images)}": s.values for s in scores
+    }
 
     folder.mkdir(parents=True, exist_ok=True)
     images = pd.DataFrame(per_image, columns=["image", "label", "metric", "value"])
@@ -77,6 +100,17 @@ def _stacked(tallied: Tallied) -> Iterator[tuple[tuple[str, str], list[Sample], 
     for key in dict.fromkeys(key for _, tally in tallied for key in tally):
         found = [(sample, tally[key]) for sample, tally in tallied if key in tally]
         yield key, [sample for sample, _ in found], np.stack([counts for _, counts in found])
+
+
+def _means_over_classes(scores: list[Score]) -> list[Score]:
+    """The figure by which lesion methods are ranked, under the label "lesions"."""
+    means = []
+    for metric in "dice", "average_precision", "aupr_11":
+        four = [s for s in scores if s.label in LESIONS and s.measure.metric == metric]
+        if len(four) == len(LESIONS) and len({score.images for score in four}) == 1:
+            mean = np.mean([score.values for score in four], axis=0)
+            means.append(four[0]._replace(label="lesions", values=mean))
+    return means
 
 
 def _curves(kind: str, tallies: np.ndarray) -> Iterator[pd.DataFrame]:

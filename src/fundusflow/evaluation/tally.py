@@ -30,11 +30,13 @@ def tally(
         if label in truths:
             kinds = _masks(label, marked, findings.probabilities.get(label), truths[label], field)
         if is_lesion(label) and sample.grade == 0:
-            kinds["healthy"] = np.array([np.count_nonzero(m) for m in (marked & field, field)])
+            kinds["healthy"] = _marked_share(marked, field)
         if label == "disc" and sample.knows("ex"):
-            exudates = sample.truth("ex", marked.shape)
-            kinds["decoy"] = np.array([np.count_nonzero(m) for m in (marked & exudates, marked)])
+            kinds["decoy"] = _marked_share(sample.truth("ex", marked.shape), marked)
         result |= {(label, kind): counts for kind, counts in kinds.items()}
+    lesions = [marked for label, marked in findings.masks.items() if is_lesion(label)]
+    if sample.grade == 0 and len(lesions) > 1:
+        result["lesions", "healthy"] = _marked_share(np.logical_or.reduce(lesions), field)
     for name, point in findings.landmarks.items():
         kinds = _landmark(point, sample.landmarks.get(name), truths.get(name))
         result |= {(name, kind): counts for kind, counts in kinds.items()}
@@ -68,6 +70,10 @@ def _masks(
                 [lesions.match((probability >= n) & field) for n in FROC_LEVELS]
             )
     return kinds
+
+
+def _marked_share(marked: Mask, region: Mask) -> np.ndarray:
+    return np.array([np.count_nonzero(marked & region), np.count_nonzero(region)])
 
 
 class Lesions:

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from fundusflow.errors import UnusablePhotograph
-from fundusflow.imaging.arrays import Image, Mask
+from fundusflow.imaging.arrays import Image, Mask, circle
 
 WORKING_SIZE = 600
 OUTLINE_TOLERANCE = 1.5  # working pixels
@@ -41,9 +41,8 @@ class Field:
     def mask(self) -> Mask:
         left, top, right, bottom = self.box
         mask = np.zeros(self.shape, bool)
-        reach_squared = self.radius**2 - (np.arange(top, bottom) - self.y) ** 2
-        distance_squared = (np.arange(left, right) - self.x) ** 2
-        mask[top:bottom, left:right] = distance_squared <= reach_squared[:, None]
+        centre = self.x - left, self.y - top
+        mask[top:bottom, left:right] = circle((bottom - top, right - left), centre, self.radius)
         return mask
 
 
@@ -60,9 +59,9 @@ def find_field(rgb: Image) -> Field:
     if not outlines:
         raise UnusablePhotograph("no field of view: the image is blank or too dark to read")
     fits = [(_fit_circle(outline, small.shape[:2]), outline) for outline in outlines]
-    circle, outline = max(fits, key=lambda fit: fit[0].support)
-    x, y = ((value + 0.5) * step - 0.5 for value in (circle.x, circle.y))
-    radius = circle.radius * step
+    rim, outline = max(fits, key=lambda fit: fit[0].support)
+    x, y = ((value + 0.5) * step - 0.5 for value in (rim.x, rim.y))
+    radius = rim.radius * step
     left, right = _visible_span(outline[:, 0], x, radius, step, width)
     top, bottom = _visible_span(outline[:, 1], y, radius, step, height)
     return Field(float(x), float(y), float(radius), (left, top, right, bottom), (height, width))

@@ -1,35 +1,46 @@
 """What a network sees: the field of view at a standard scale, under even light."""
 
+from typing import Annotated
+
 import cv2
 import numpy as np
+from pydantic import Field
 
 from fundusflow.imaging.arrays import Image, Mask
 from fundusflow.imaging.frame import resize
 from fundusflow.imaging.photograph import Framed, Photograph
+from fundusflow.schema import Strict
 
 RETINA_COLOUR = (160, 96, 64)
-BACKGROUND_DIAMETER = 250  # light varies slowly, so it is estimated on a small copy
-BACKGROUND_WINDOW = 25  # a tenth of the field's diameter
+BACKGROUND_WINDOW = (
+    25  # light varies slowly, so a small copy serves, on which the window is this wide
+)
 MAX_GAIN = 4.0
 
 
-def normalise(photograph: Photograph, diameter: int) -> Framed:
-    rgb, field, frame = photograph.framed(diameter)
-    return Framed(even_light(rgb, field, diameter), field, frame)
+class View(Strict):
+    diameter: Annotated[int, Field(ge=128)]  # of the field of view, in the network's pixels
+    light_window: Annotated[float, Field(ge=0.05, le=0.5)] = 0.1  # of that diameter
 
 
-def even_light(rgb: Image, field: Mask, diameter: int) -> Image:
+def normalise(photograph: Photograph, view: View) -> Framed:
+    rgb, field, frame = photograph.framed(view.diameter)
+    return Framed(even_light(rgb, field, view), field, frame)
+
+
+def even_light(rgb: Image, field: Mask, view: View) -> Image:
     """Replace the local median by one standard colour, and undo the exposure's effect on contrast.
 
     The surround gets that colour too, so that the field's rim is no edge to a network.
     """
     # The rim itself fades to black over a few pixels.
-    inside = shrink(field, max(1, diameter // 200))
-    background = _background(rgb, inside, BACKGROUND_DIAMETER / diameter)
+    inside = shrink(field, max(1, view.diameter // 200))
+    background = _background(rgb, inside, BACKGROUND_WINDOW / (view.light_window * view.diameter))
     exposure = sum(cv2.mean(background, inside.view(np.uint8))[:3])
     gain = min(MAX_GAIN, sum(RETINA_COLOUR) / max(exposure, 1))
-    detail = cv2.subtract(rgb, background, dtype=cv2.CV_32F) * inside[..., None]
-    return np.clip(np.rint(detail * gain + np.float32(RETINA_COLOUR)), 0, 255).astype(np.uint8)
+    detail = cv2.subtract(rgb, background, mask=inside.view(np.uint8), dtype=cv2.CV_16S)
+    retina = np.tile(np.array(RETINA_COLOUR, np.int16), (*field.shape, 1))
+    return cv2.addWeighted(detail, gain, retina, 1, 0, dtype=cv2.CV_8U)
 
 
 def _background(rgb: Image, inside: Mask, scale: float) -> Image:

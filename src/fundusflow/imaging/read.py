@@ -64,7 +64,7 @@ def as_rgb(pixels: np.ndarray) -> Image:
         peak = float(rgb.max(initial=0))
         depths = (1,) * (rgb.dtype.kind == "f") + tuple(2**bits - 1 for bits in range(8, 17, 2))
         white = next((depth for depth in depths if peak <= depth), peak)
-        rgb = cv2.convertScaleAbs(rgb if rgb.itemsize < 8 else np.float32(rgb), alpha=255 / white)
+        rgb = cv2.convertScaleAbs(rgb.astype(np.float32), alpha=255 / white)
     return np.ascontiguousarray(rgb)
 
 

@@ -6,12 +6,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from fundusflow.classical.disc import circle, find_disc
+from fundusflow.classical.disc import find_disc
 from fundusflow.classical.exudates import find_exudates
 from fundusflow.classical.settings import DiscSettings, ExudateSettings, VesselSettings
 from fundusflow.classical.vessels import find_vessels
 from fundusflow.files import short_digest
-from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.arrays import Image, circle
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.method import Findings
 from fundusflow.inference.model_file import Kind, ModelCard

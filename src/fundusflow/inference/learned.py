@@ -1,74 +1,39 @@
-"""Trained networks as methods."""
+"""From a model file's contents to a method with a network."""
+
+from typing import TypeVar
 
 import numpy as np
 import torch
 
-from fundusflow.imaging.arrays import Image
 from fundusflow.imaging.frame import resize
-from fundusflow.imaging.normalise import RETINA_COLOUR, normalise
 from fundusflow.imaging.photograph import Photograph
+from fundusflow.inference.grader import GRADER_WEIGHTS, Grader
 from fundusflow.inference.method import Findings, Method
 from fundusflow.inference.model_file import ModelCard
-from fundusflow.labels import LESION_GROUPS
-from fundusflow.networks.architecture import DcnnModel, PlayoutModel
+from fundusflow.inference.segmenter import Segmenter
+from fundusflow.networks.architecture import CompactModel, DcnnModel, PlayoutModel
+from fundusflow.networks.compact import CompactNetwork
 from fundusflow.networks.dcnn import Dcnn
 from fundusflow.networks.hardware import autocast, choose_device
-from fundusflow.networks.multitask import MultitaskNetwork, lesion_probabilities
+from fundusflow.networks.multitask import MultitaskNetwork
 
 Weights = dict[str, np.ndarray]
+Network = TypeVar("Network", bound=torch.nn.Module)
 
 
 def load_weights(network: torch.nn.Module, weights: Weights) -> None:
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
 
 
-def _ready(network: torch.nn.Module, weights: Weights, device: torch.device) -> torch.nn.Module:
+def ready(network: Network, weights: Weights, device: torch.device) -> Network:
     load_weights(network, weights)
     return network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
-
-
-class LesionSegmenter:
-    def __init__(
-        self,
-        model: PlayoutModel,
-        weights: Weights,
-        thresholds: dict[str, float],
-        device: torch.device,
-        tta: bool = False,
-    ) -> None:
-        self.model, self.thresholds, self.device = model, thresholds, device
-        self.network = _ready(MultitaskNetwork(model), weights, device)
-        self.flips: list[tuple[int, ...]] = [(), (1,), (2,), (1, 2)] if tta else [()]
-
-    def __call__(self, photograph: Photograph) -> Findings:
-        normalised = normalise(photograph, self.model.diameter)
-        maps = self.probabilities(normalised.rgb) * normalised.field
-        restored = dict(zip(LESION_GROUPS, map(normalised.frame.restore, maps), strict=True))
-        masks = {k: restored[k] >= round(255 * cut) for k, cut in self.thresholds.items()}
-        return Findings(masks, restored)
-
-    @torch.inference_mode()
-    def probabilities(self, rgb: Image) -> np.ndarray:
-        """(bright, red) x height x width, from 0 to 255, for a whole normalised photograph."""
-        height, width = rgb.shape[:2]
-        stride = self.model.size.stride
-        shape = 1, height + -height % stride, width + -width % stride, 3
-        padded = np.full(shape, RETINA_COLOUR, np.uint8)
-        padded[0, :height, :width] = rgb
-        images = torch.from_numpy(padded).to(self.device)
-        with autocast(self.device):
-            views = [
-                lesion_probabilities(self.network(images.flip(axes)).logits)[0].flip(axes)
-                for axes in self.flips
-            ]
-        mean = torch.stack(views).mean(dim=0)[:, :height, :width]
-        return (255 * mean).round().byte().cpu().numpy()
 
 
 class Diagnoser:
     def __init__(self, model: DcnnModel, weights: Weights, device: torch.device, tta: bool) -> None:
         self.side, self.device, self.tta = model.side, device, tta
-        self.network = _ready(Dcnn(model), weights, device)
+        self.network = ready(Dcnn(model), weights, device)
 
     @torch.inference_mode()
     def __call__(self, photograph: Photograph) -> Findings:
@@ -81,6 +46,13 @@ class Diagnoser:
 
 def learned_method(card: ModelCard, weights: Weights, device_name: str, tta: bool) -> Method:
     device = choose_device(device_name)
+    if card.kind == "basu-dcnn":
+        return Diagnoser(DcnnModel(**card.settings), weights, device, tta)
     if card.kind == "playout":
-        return LesionSegmenter(PlayoutModel(**card.settings), weights, card.thresholds, device, tta)
-    return Diagnoser(DcnnModel(**card.settings), weights, device, tta)
+        playout = PlayoutModel(**card.settings)
+        network = ready(MultitaskNetwork(playout), weights, device)
+        return Segmenter(network, playout.view, card.thresholds, tta)
+    model = CompactModel(**card.settings)
+    grader = Grader(weights.pop(GRADER_WEIGHTS)) if GRADER_WEIGHTS in weights else None
+    compact = ready(CompactNetwork(model), weights, device)
+    return Segmenter(compact, model.view, card.thresholds, tta, grader)

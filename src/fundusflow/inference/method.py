@@ -1,10 +1,13 @@
 """The one interface of all methods. Evaluation and `analyze` share it."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Protocol
 
 from fundusflow.imaging.arrays import Image, Mask, Point
 from fundusflow.imaging.photograph import Photograph
+from fundusflow.labels import task_of
+
+BY_LABEL = ("masks", "probabilities", "landmarks")
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,21 @@ class Findings:
     dr_probability: float | None = None  # of any diabetic retinopathy
     referable_probability: float | None = None  # of grade 2 or more
     grade: int | None = None
+
+    def of(self, tasks: set[str]) -> "Findings":
+        """Only what belongs to these tasks."""
+        kept = {
+            name: {label: x for label, x in getattr(self, name).items() if task_of(label) in tasks}
+            for name in BY_LABEL
+        }
+        return replace(self if "grade" in tasks else Findings(), **kept)  # type: ignore[arg-type]
+
+    def __or__(self, other: "Findings") -> "Findings":
+        """What either found."""
+        merged = vars(self) | {k: value for k, value in vars(other).items() if value is not None}
+        for name in BY_LABEL:
+            merged[name] = getattr(self, name) | getattr(other, name)
+        return Findings(**merged)
 
 
 class Method(Protocol):

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 import numpy as np
+from pydantic import Field
 from safetensors import SafetensorError, safe_open
 from safetensors.numpy import load_file, save_file
 
@@ -15,7 +16,7 @@ from fundusflow.schema import Strict
 FORMAT = 1
 MODEL_FILE = "model.safetensors"
 
-Kind = Literal["playout", "basu-dcnn", "basu-vessels", "basu-disc", "basu-exudates"]
+Kind = Literal["compact", "playout", "basu-dcnn", "basu-vessels", "basu-disc", "basu-exudates"]
 
 
 class ModelCard(Strict):
@@ -25,9 +26,9 @@ class ModelCard(Strict):
     kind: Kind
     name: str  # the method, as the tables call it
     version: str  # of the run that made it: changes with its settings, data and code
-    labels: tuple[str, ...]  # the masks that it draws, or "dr" for a diagnosis
+    labels: tuple[str, ...]  # its masks and landmarks, and "dr" if it diagnoses
     settings: dict[str, Any]  # architecture and preprocessing; the kind gives their schema
-    thresholds: dict[str, float] = {}  # a label is marked from this probability up
+    thresholds: dict[str, float] = Field(default_factory=dict)  # the least probability marked
     synthetic: bool = False  # trained on phantoms
 
 

@@ -1,9 +1,10 @@
 """The shapes of the networks, readable without importing torch."""
 
-from typing import Annotated, Self
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from fundusflow.imaging.normalise import View
 from fundusflow.labels import LESION_GROUPS
 from fundusflow.schema import Strict
 
@@ -48,10 +49,19 @@ class CrfSettings(Strict):
 
 
 class PlayoutModel(Strict):
-    diameter: PositiveInt  # of the field of view, in the network's pixels
+    view: View
     size: Size
     design: Design
     crf: CrfSettings | None = None
+
+
+Output = Literal["ma", "he", "ex", "se", "vessels", "disc", "disc_spot", "fovea_spot"]
+
+
+class CompactModel(Strict):
+    stride: ClassVar[int] = 16
+    view: View
+    outputs: Annotated[tuple[Output, ...], Field(min_length=1)]
 
 
 class DcnnModel(Strict):

@@ -1,18 +1,17 @@
 """The multitask network of Playout, Duval and Cheriet (2018), and the U-Nets it is compared to."""
 
-import math
 from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
 
-from fundusflow.imaging.normalise import RETINA_COLOUR
+from fundusflow.labels import LESION_GROUPS
 from fundusflow.networks.architecture import Design, PlayoutModel, Size
 from fundusflow.networks.blocks import Block, GlobalConvolution, MixedPooling
 from fundusflow.networks.crf import DenseCrf, Kernels
+from fundusflow.networks.segmentation import LESION_PRIOR_LOGIT, SegmentationNetwork, contrast
 
 CONTRAST_UNIT = 16  # grey levels: about a faint lesion
-LESION_PRIOR = 0.02
 
 
 class Output(NamedTuple):
@@ -58,9 +57,8 @@ class Decoder(nn.Module):
         self.ups = nn.ModuleList(nn.ConvTranspose2d(low, high, 2, 2) for low, high in rising)
         self.blocks = nn.ModuleList(Block(2 * high, high) for _, high in rising)
         self.classify = nn.Conv2d(widths[0], classes, 1)
-        # Starting at the lesions' rarity saves the steps that it takes to learn it.
         self.classify.bias = nn.Parameter(
-            torch.tensor([0.0] + [math.log(LESION_PRIOR)] * (classes - 1))
+            torch.tensor([0.0] + [LESION_PRIOR_LOGIT] * (classes - 1))
         )
 
     def forward(self, levels: list[Tensor]) -> Tensor:
@@ -70,12 +68,12 @@ class Decoder(nn.Module):
         return self.classify(x).float().contiguous()
 
 
-class MultitaskNetwork(nn.Module):
-    """Takes normalised uint8 images, batch x height x width x RGB, whose sides fit the stride."""
+class MultitaskNetwork(SegmentationNetwork):
+    outputs = tuple(LESION_GROUPS)
 
     def __init__(self, model: PlayoutModel) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.stride = model, model.size.stride
         widths = model.size.widths
         classes = [1 + len(task) for task in model.design.tasks]
         self.encoder = Encoder(model.size, model.design)
@@ -84,8 +82,7 @@ class MultitaskNetwork(nn.Module):
         self.crfs = nn.ModuleList(DenseCrf(n, model.crf.iterations) for n in classes if model.crf)
 
     def forward(self, images: Tensor) -> Output:
-        centred = (images - torch.tensor(RETINA_COLOUR, device=images.device)) / CONTRAST_UNIT
-        levels = self.encoder(centred.permute(0, 3, 1, 2))
+        levels = self.encoder(contrast(images, CONTRAST_UNIT))
         logits = [decoder(levels) for decoder in self.decoders]
         if self.model.crf:
             with torch.autocast(images.device.type, enabled=False):
@@ -95,7 +92,5 @@ class MultitaskNetwork(nn.Module):
             return Output(logits, None)
         return Output(logits, self.auxiliary(levels[-1].amax(dim=(2, 3))).float()[:, 0])
 
-
-def lesion_probabilities(logits: list[Tensor]) -> Tensor:
-    """Batch x (bright, red) x height x width, whichever decoders they come from."""
-    return torch.cat([task.softmax(dim=1)[:, 1:] for task in logits], dim=1)
+    def probabilities(self, images: Tensor) -> Tensor:
+        return torch.cat([task.softmax(dim=1)[:, 1:] for task in self(images).logits], dim=1)

@@ -122,7 +122,8 @@ def _unet_fails(evidence: Evidence) -> Iterator[Finding]:
         ):
             yield Finding(
                 _verdict(unet["value"] < ours["value"] / 2),
-                f"{experiment}: U-Net {show_with_interval(unet)}, proposed {show_with_interval(ours)}",
+                f"{experiment}: U-Net {show_with_interval(unet)}, "
+                f"proposed {show_with_interval(ours)}",
             )
 
 
@@ -140,14 +141,22 @@ def _paired(evidence: Evidence, method: str, minus: str, expected_sign: int) -> 
 def _vessels_reproduce(evidence: Evidence) -> Iterator[Finding]:
     for name in "accuracy", "dice":
         metric = f"{name}_frame_mean"
-        for row in _rows(evidence.metrics, dataset="drive", split="test", metric=metric):
+        for row in _rows(
+            evidence.metrics, method="basu-vessels", dataset="drive", split="test", metric=metric
+        ):
             close = abs(row["value"] - published.BASU_VESSELS[metric]) <= VESSEL_TOLERANCE
             yield Finding(_verdict(close), f"{name} {show_with_interval(row)}")
 
 
 def _vessels_rank(evidence: Evidence) -> Iterator[Finding]:
     rivals = [accuracy for accuracy, _, _ in published.VESSEL_RIVALS.values()]
-    for row in _rows(evidence.metrics, dataset="drive", split="test", metric="accuracy_image_mean"):
+    for row in _rows(
+        evidence.metrics,
+        method="basu-vessels",
+        dataset="drive",
+        split="test",
+        metric="accuracy_image_mean",
+    ):
         beaten = sum(row["value"] > accuracy for accuracy in rivals)
         yield Finding(
             _verdict(beaten == len(rivals)),
@@ -156,7 +165,9 @@ def _vessels_rank(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _disc_found(evidence: Evidence) -> Iterator[Finding]:
-    for row in _rows(evidence.metrics, dataset="idrid-lesions", metric="centre_inside"):
+    for row in _rows(
+        evidence.metrics, method="basu-disc", dataset="idrid-lesions", metric="centre_inside"
+    ):
         hits = round(row["value"] * row["images"])
         held = hits / row["images"] >= published.BASU_DISC_HITS
         yield Finding(_verdict(held), f"{hits} of {row['images']:.0f}")
@@ -186,7 +197,7 @@ def _false_exudates(evidence: Evidence) -> Iterator[Finding]:
 
 
 def _diagnosis(evidence: Evidence) -> Iterator[Finding]:
-    where = {"dataset": "idrid-grading", "label": "dr"}
+    where = {"dataset": "idrid-grading", "trained_on": "diagnosis"}
     for row in _rows(evidence.metrics, metric="accuracy", **where):
         (always,) = _rows(
             evidence.metrics, metric="always_dr_accuracy", method=row["method"], **where

@@ -8,12 +8,13 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from fundusflow.labels import LESION_GROUPS, TITLES
+from fundusflow.labels import SPOTS, TITLES
 from fundusflow.reporting.tables import STAGE_ORDER, method_order
 from fundusflow.runs import CURVES_FILE, read_record
 
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000")
 STAGE_LINES = {"likelihood": ":", "crf": "--"}
+KAPPA = "val_kappa_"
 AXES = {
     "pr": ("Pixel precision and recall", "Recall", "Precision"),
     "roc": ("Pixel ROC", "False-positive rate", "Sensitivity"),
@@ -32,12 +33,17 @@ def training_curves(runs: list[Path]) -> Iterator[Titled]:
         curves = pd.read_csv(folder / CURVES_FILE).pivot(
             index="step", columns="metric", values="value"
         )
-        experiments.setdefault(record.trained_on, {})[record.method] = curves
+        if "train_loss" in curves:  # a grader is fitted in one step
+            experiments.setdefault(record.trained_on, {})[record.method] = curves
     for experiment, methods in experiments.items():
-        figure = Figure((11, 3.6), layout="constrained")
-        panels = figure.subplots(1, 2)
-        if all("val_kappa" in curves for curves in methods.values()):
-            _kappa_curves(panels, methods)
+        names = {name for curves in methods.values() for name in curves.columns}
+        labels = sorted(name.removeprefix(KAPPA) for name in names if name.startswith(KAPPA))
+        columns = min(4, len(labels)) or 2
+        rows = -(-len(labels) // columns) or 1
+        figure = Figure((11, 3.2 * rows), layout="constrained")
+        panels = [figure.add_subplot(rows, columns, n + 1) for n in range(len(labels) or 2)]
+        if labels:
+            _kappa_curves(dict(zip(labels, panels, strict=True)), methods)
         else:
             _classifier_curves(panels, methods)
         _legend(figure, panels[0])
@@ -47,6 +53,7 @@ def training_curves(runs: list[Path]) -> Iterator[Titled]:
 def operating_curves(points: pd.DataFrame) -> Iterator[Titled]:
     """For each experiment and dataset, a row of curves for each label."""
     for (experiment, dataset), rows in points.groupby(["trained_on", "dataset"]):
+        who = f"The experiment {experiment}" if experiment else "Methods not trained in this study"
         labels = list(dict.fromkeys(rows["label"]))
         kinds = [kind for kind in AXES if kind in rows["curve"].to_numpy()]
         figure = Figure((2.9 * len(kinds) + 1.8, 2.9 * len(labels)), layout="constrained")
@@ -62,20 +69,20 @@ def operating_curves(points: pd.DataFrame) -> Iterator[Titled]:
                 _dress(axes, f"{title}\n{TITLES[label]}", x, y)
                 axes.set_ylim(0, 1.02)
         _legend(figure, panels[0, 0])
-        yield f"The experiment {experiment}, scored on {dataset}", figure
+        yield f"{who}, scored on {dataset}", figure
 
 
-def _kappa_curves(panels: list[Axes], methods: dict[str, pd.DataFrame]) -> None:
+def _kappa_curves(panels: dict[str, Axes], methods: dict[str, pd.DataFrame]) -> None:
     order = sorted(methods, key=method_order)
-    for label, axes in zip(LESION_GROUPS, panels, strict=True):
+    for label, axes in panels.items():
         done: dict[str, int] = {}
         for method in order:
             curves, network = methods[method], _network(method)
             steps = curves.index + done.get(network, 0)
             done[network] = steps[-1]
             style = _style(method, order)
-            axes.plot(steps, curves[f"val_kappa_{label}"], marker=".", label=method, **style)
-        _dress(axes, TITLES[label].capitalize(), "Iteration", "Validation kappa")
+            axes.plot(steps, curves[KAPPA + label], marker=".", label=method, **style)
+        _dress(axes, TITLES[SPOTS.get(label, label)].capitalize(), "Iteration", "Validation kappa")
 
 
 def _classifier_curves(panels: list[Axes], methods: dict[str, pd.DataFrame]) -> None:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+from fundusflow.labels import LESIONS
+
 
 class Published(NamedTuple):
     method: str
@@ -33,6 +35,11 @@ VESSEL_RIVALS = {
     "BCDU-Net": (0.9560, 0.9786, 0.8007),
     "Sun 2020": (0.9545, 0.9741, 0.8209),
 }
+LESION_RECORDS = {
+    "L-Seg 2019": (0.4627, 0.6374, 0.7945, 0.7113, 0.6515),
+    "RTNet 2022": (0.4897, 0.6880, 0.9024, 0.7502, 0.7076),
+    "WFDENet 2026": (0.4991, 0.6905, 0.8661, 0.8128, 0.7171),
+}
 _RATES = ("accuracy_image_mean", "specificity_image_mean", "sensitivity_image_mean")
 
 PUBLISHED = (
@@ -46,6 +53,12 @@ PUBLISHED = (
             "as Basu et al. quote it; such figures are usually taken inside the field of view",
         )
         for name, values in VESSEL_RIVALS.items()
+    ),
+    Published("Second observer", "drive", "vessels", {"dice": 0.7881}),
+    *(
+        Published(name, "idrid-lesions", label, {"aupr_11": value}, "pixels of the whole frame")
+        for name, values in LESION_RECORDS.items()
+        for label, value in zip((*LESIONS, "lesions"), values, strict=True)
     ),
     Published(BASU, "idrid-lesions", "disc", {"centre_inside": BASU_DISC_HITS}),
     Published("IDRiD challenge winner", "idrid-grading", "disc", {"centre_error_px": 21.07}),

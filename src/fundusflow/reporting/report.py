@@ -26,6 +26,8 @@ from fundusflow.reporting.overview import Overview
 from fundusflow.reporting.pages import render
 from fundusflow.reporting.tables import readable_tables, show
 
+SIDE_STAGES = ("-likelihood", "-crf")
+
 
 def render_report(
     overview: Overview,
@@ -56,7 +58,7 @@ def render_report(
         crossing=int((twins["split_a"] != twins["split_b"]).sum()),
         tables=list(readable_tables(metrics, overview)),
         training=[(title, _plot(figure)) for title, figure in training_curves(runs)],
-        curves=[(t, _plot(f)) for t, f in operating_curves(points[points["trained_on"] != ""])],
+        curves=[(t, _plot(f)) for t, f in operating_curves(points)],
         cases=list(_cases(about, overview)),
         sheets=[(path.stem, _embed(path.read_bytes(), "jpeg")) for path in sheets],
     )
@@ -81,10 +83,10 @@ def _describe(manifest: Path) -> dict[str, object]:
 def _cases(
     about: dict[Path, pd.Series], overview: Overview
 ) -> Iterator[tuple[str, list[tuple[str, str]]]]:
-    """Only each network's kappa stage at home, or the file would be too large to send."""
+    """One stage of each network, at home, or the file would be too large to send."""
     for folder, row in about.items():
         at_home = overview.homes.get(row["trained_on"]) == row["dataset"]
-        if not row["trained_on"] or (at_home and row["method"].endswith("-kappa")):
+        if not row["trained_on"] or (at_home and not row["method"].endswith(SIDE_STAGES)):
             pictures = [
                 (
                     f"{TITLES[case.label].capitalize()}, {case.rank}: {case.image}, "

@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from fundusflow.labels import LESION_GROUPS, TITLES
+from fundusflow.labels import LESION_GROUPS, LESIONS, TITLES
 from fundusflow.reporting.overview import Overview
 from fundusflow.reporting.published import PUBLISHED
 
@@ -90,7 +90,7 @@ LAYOUTS = (
     Layout(
         "image-level",
         "Whole photographs",
-        "DIARETDB1's own protocol: does the photograph hold the lesion? Ranked by mean probability.",
+        "DIARETDB1's own protocol: is the lesion there? Ranked by mean probability.",
         _both(roc_auc_image_level="ROC AUC"),
     ),
     Layout(
@@ -103,8 +103,22 @@ LAYOUTS = (
     Layout(
         "healthy-eyes",
         "What the lesion models mark in healthy eyes",
-        "Grade 0 photographs: the share with no mark at all, and the mean share of the field marked.",
-        _both(healthy_clean="Clean", healthy_area_marked="Area marked"),
+        "Grade 0 photographs: the share without a mark, and the mean share of the field marked.",
+        _both(healthy_clean="Clean", healthy_area_marked="Area marked")
+        | _of("lesions", healthy_clean="Clean of all lesions"),
+    ),
+    *(
+        Layout(
+            f"four-lesions-{metric.replace('_', '-')}",
+            f"Four lesion classes: {title}",
+            _POOLED,
+            {label.upper(): (label, metric) for label in LESIONS} | {"Mean": ("lesions", metric)},
+        )
+        for metric, title in (
+            ("aupr_11", "the IDRiD papers' 11-threshold AUPR"),
+            ("average_precision", "average precision"),
+            ("dice", "Dice"),
+        )
     ),
     Layout(
         "vessels",
@@ -114,13 +128,15 @@ LAYOUTS = (
             f"{heading}, {region}": ("vessels", f"{metric}_{suffix}_mean")
             for region, suffix in (("frame", "frame"), ("field", "image"))
             for metric, heading in (_RATES | {"dice": "Dice"}).items()
-        },
+        }
+        | _of("vessels", dice="Dice, field, pooled"),
     ),
     Layout(
         "disc",
-        "Optic disc",
-        "The template's size comes from IDRiD's 81 masks, so the score on those is in-sample.",
-        _of("disc", centre_inside="Centre inside", centre_error_px="Error, px", iou="Jaccard"),
+        "Optic disc and fovea",
+        "Basu's template has the mean size of IDRiD's 81 discs, so its score there is in-sample.",
+        _of("disc", centre_inside="Centre inside", centre_error_px="Error, px", iou="Jaccard")
+        | _of("fovea", centre_error_px="Fovea error, px"),
     ),
     Layout(
         "exudates",
@@ -131,9 +147,10 @@ LAYOUTS = (
     ),
     Layout(
         "diagnosis",
-        "Any diabetic retinopathy",
-        "Grade 1 or more is positive. The last column is the accuracy of always answering so.",
-        _of("dr", **_RATES, roc_auc="ROC AUC", always_dr_accuracy="Always DR"),
+        "Diabetic retinopathy",
+        "Grade 1 or more is positive. Always DR is the accuracy of always answering so.",
+        _of("dr", **_RATES, roc_auc="ROC AUC", always_dr_accuracy="Always DR")
+        | _of("grade", quadratic_kappa="Grade, quadratic kappa"),
     ),
 )
 
@@ -173,7 +190,7 @@ def _table(
     layout: Layout, found: list[Any], headings: dict[tuple[str, str], str], overview: Overview
 ) -> Table:
     rows: dict[tuple[str, ...], dict[str, str]] = {}
-    notes = {}
+    notes: dict[str, None] = {}
     found.sort(key=lambda r: (r["trained_on"], r["dataset"], method_order(r["method"]), r["seed"]))
     for row in found:
         key = row["trained_on"], f"{row['dataset']} ({row['split']})", row["method"], row["seed"]
@@ -181,6 +198,7 @@ def _table(
         if row["note"]:
             notes[f"{row['dataset']}, {row['label']}: {row['note']}."] = None
     datasets = {row["dataset"] for row in found}
+    marks: dict[str, str] = {}
     for other in PUBLISHED:
         cells = {
             headings[other.label, metric]: show(value, metric)
@@ -188,10 +206,10 @@ def _table(
             if (other.label, metric) in headings and other.dataset in datasets
         }
         if cells:
-            name = f"{other.method}, published" + bool(other.differs) * " †"
-            rows["", other.dataset, name, ""] = cells
-            if other.differs:
-                notes[f"† Another protocol: {other.differs}."] = None
+            mark = other.differs and marks.setdefault(other.differs, "†" * (len(marks) + 1))
+            name = f"{other.method}, published {mark}".strip()
+            rows.setdefault(("", other.dataset, name, ""), {}).update(cells)
+    notes |= {f"{mark} Another protocol: {how}.": None for how, mark in marks.items()}
 
     names = pd.DataFrame(list(rows), columns=list(ROW_HEADINGS.values()))
     # A column that would say the same in every row is left out.

@@ -108,7 +108,8 @@ def _new_curve_points(client: MlflowClient, run: Run, folder: Path) -> list[tupl
     if not (folder / CURVES_FILE).exists():
         return []
     curves = pd.read_csv(folder / CURVES_FILE).dropna()
-    logged = [point.step for point in client.get_metric_history(run.info.run_id, "train_loss")]
+    history = client.get_metric_history(run.info.run_id, curves["metric"].iloc[0])
+    logged = [point.step for point in history]
     new = curves[~curves["step"].isin(logged)]
     return list(zip(new["metric"], new["value"], new["step"], strict=True))
 

@@ -10,10 +10,19 @@ from fundusflow.classical.settings import DiscSettings, ExudateSettings, VesselS
 from fundusflow.datasets.catalogue import ARCHIVES, DATASETS
 from fundusflow.datasets.selection import Extra
 from fundusflow.datasets.synthetic import PhantomSet
+from fundusflow.imaging.normalise import View
 from fundusflow.labels import LESIONS, MASK_LABELS
-from fundusflow.networks.architecture import CrfSettings, DcnnModel, Design, Size
+from fundusflow.networks.architecture import CompactModel, CrfSettings, DcnnModel, Design, Size
 from fundusflow.schema import Strict, unknown_name
-from fundusflow.training.settings import Adadelta, Augmentation, Costs, Schedule, Share, Stage
+from fundusflow.training.settings import (
+    Adadelta,
+    Augmentation,
+    Costs,
+    Sampling,
+    Schedule,
+    Share,
+    Stage,
+)
 
 Entry = TypeVar("Entry")
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
@@ -23,7 +32,11 @@ EncoderChange = Literal["residual_blocks", "mixed_pooling", "dense_pooling", "gl
 
 class Experiment(Strict):
     dataset: str
-    extra: dict[str, Extra | None] = {}
+    extra: dict[str, Extra | None] = Field(default_factory=dict)
+
+    @property
+    def datasets(self) -> list[str]:
+        return [self.dataset, *active(self.extra)]
 
 
 class Network(Design):
@@ -60,6 +73,32 @@ class Basu(Strict):
     diagnosis: Diagnosis
 
 
+class CompactNetwork(Strict):
+    data: Experiment
+    grade_on: str | None = None  # a dataset with grades, to fit a grader on the lesions found
+    model: CompactModel
+    pretrained: bool
+    sampling: Sampling
+    batch: PositiveInt
+    iterations: PositiveInt
+    epochs: PositiveInt
+    rate: PositiveFloat
+    validation_patches: PositiveInt
+
+    @model_validator(mode="after")
+    def _parts_fit(self) -> Self:
+        if self.sampling.patch % CompactModel.stride:
+            raise ValueError(f"patch must be a multiple of {CompactModel.stride}")
+        if self.grade_on and not set(LESIONS) <= set(self.model.outputs):
+            raise ValueError(f"grade_on needs the outputs {', '.join(LESIONS)}")
+        return self
+
+
+class Compact(Strict):
+    score_shipped: bool
+    networks: dict[Name, CompactNetwork | None]
+
+
 class Schedules(Strict):
     likelihood: Schedule
     kappa: Schedule
@@ -67,7 +106,7 @@ class Schedules(Strict):
 
 
 class PlayoutBudget(Size):
-    diameter: Annotated[int, Field(ge=128)]
+    view: View
     patch: PositiveInt
     batch: PositiveInt
     iterations: PositiveInt
@@ -88,6 +127,7 @@ class DcnnBudget(DcnnModel):
 class Budget(Strict):
     playout: PlayoutBudget
     dcnn: DcnnBudget
+    compact_epochs_factor: PositiveInt
 
 
 class Config(Strict):
@@ -99,12 +139,19 @@ class Config(Strict):
     phantoms: dict[Name, PhantomSet]
     budget: str
     device: Literal["auto", "cpu", "cuda"]
+    tta: bool
+    parts: list[Literal["playout", "basu", "compact"]]
     seed: NonNegativeInt
     extra_seeds: list[NonNegativeInt]
     split_seed: NonNegativeInt
     playout: Playout
     basu: Basu
+    compact: Compact
     budgets: dict[Name, Budget]
+
+    @property
+    def synthetic(self) -> bool:
+        return any(name in self.phantoms for name in self.datasets)
 
     def labels(self, dataset: str) -> tuple[str, ...]:
         if dataset in self.phantoms:
@@ -135,6 +182,12 @@ class Config(Strict):
             yield from check(f"{where}.dataset", [experiment.dataset], with_lesions)
             others = [other for other in known if other != experiment.dataset]
             yield from check(f"{where}.extra", experiment.extra, others)
+        for name, network in active(self.compact.networks).items():
+            where = f"compact.networks.{name}"
+            yield from check(f"{where}.data", network.data.datasets, known)
+            yield from check(f"{where}.grade_on", filter(None, [network.grade_on]), graded)
+            if name in (*playout.experiments, "diagnosis"):
+                yield f"{where}: an experiment has this name already, choose another"
 
 
 def active(entries: Mapping[str, Entry | None]) -> dict[str, Entry]:

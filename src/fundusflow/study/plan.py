@@ -5,22 +5,16 @@ import subprocess
 from collections.abc import Callable
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 from fundusflow.errors import FundusflowError
 from fundusflow.labels import is_lesion, parts_of
 from fundusflow.reporting.overview import Overview
 from fundusflow.study.config import Config, Experiment, active
-from fundusflow.study.runs import DIAGNOSIS, Run, describe_runs, is_synthetic, sampling
+from fundusflow.study.runs import Run, describe_experiments, describe_runs
 from fundusflow.study.supply import Supply
 
-# For each target, the parts of the study that it takes in.
-TARGETS = {
-    "all": ("playout", "basu"),
-    "playout": ("playout",),
-    "basu": ("basu",),
-    "ablation": ("ablation",),
-    "seeds": ("playout", "basu"),
-}
+TARGETS = ("all", "playout", "basu", "compact", "ablation", "seeds")
 
 
 @cache
@@ -37,13 +31,8 @@ class Plan:
         self.uses_gpu = config.device == "cuda" or (config.device == "auto" and gpu_is_here())
         automatic = "full" if self.uses_gpu else "reduced"
         self.budget_name = automatic if config.budget == "auto" else config.budget
-        self.budget = config.budgets[self.budget_name]
-        self.synthetic = is_synthetic(config)
-        self.sampling = sampling(config, self.budget)
         self.runs = {run.name: run for run in describe_runs(config, self.budget_name)}
-        self.experiments = active(config.playout.experiments) | {
-            DIAGNOSIS: Experiment(dataset=config.basu.diagnosis.dataset)
-        }
+        self.experiments = describe_experiments(config)
 
     def experiment(self, name: str) -> Experiment:
         """The experiment, with those of its extra datasets that are at hand."""
@@ -51,9 +40,9 @@ class Plan:
         extra = {k: v for k, v in active(wanted.extra).items() if self.supply.has(k)}
         return Experiment(dataset=wanted.dataset, extra=dict(extra))
 
-    def sources(self, experiment: str) -> list[str]:
-        chosen = self.experiment(experiment)
-        return [chosen.dataset, *chosen.extra]
+    def job_of(self, experiment: str) -> Any:
+        """One of the experiment's training jobs. They all see the same photographs and patches."""
+        return next(run.settings for run in self.runs.values() if run.experiments == (experiment,))
 
     def runs_of(self, target: str) -> list[Run]:
         """The target's runs that have data."""
@@ -80,34 +69,39 @@ class Plan:
         return scorings
 
     def overview(self, target: str) -> Overview:
-        possible = {run.name for run in self.runs_of(target)}
-        skipped = {
-            f"the experiment {run.experiment}" if run.experiment else run.name: None
-            for run in self._wanted(target)
-            if run.name not in possible
-        }
         return Overview(
             study=self.config.study,
             budget=self.budget_name,
-            synthetic=self.synthetic,
+            synthetic=self.config.synthetic,
             homes={name: experiment.dataset for name, experiment in self.experiments.items()},
             missing=[name for name in self.config.datasets if not self.supply.has(name)],
-            left_out=list(skipped),
+            left_out=self._left_out(target),
         )
 
+    def shortfall(self) -> list[str]:
+        """What missing data costs the study, and how to get it."""
+        if not self.supply.settled:
+            return []
+        left_out = self._left_out("all")
+        cost = [f"Left out for lack of data: {', '.join(left_out)}."] if left_out else []
+        return [*cost, *self.supply.advice()]
+
+    def _left_out(self, target: str) -> list[str]:
+        names = (
+            f"the experiment {run.experiments[0]}" if run.experiments else run.name
+            for run in self._wanted(target)
+            if not self._is_possible(run)
+        )
+        return list(dict.fromkeys(names))
+
     def _wanted(self, target: str) -> list[Run]:
-        runs = [run for run in self.runs.values() if run.part in TARGETS[target]]
+        parts = self.config.parts if target in ("all", "seeds") else [target]
+        runs = [run for run in self.runs.values() if run.part in parts]
         if target == "ablation":
-            whole = {f"playout-{stage}" for stage in ("likelihood", "kappa")}
             experiment = self.config.playout.ablation.experiment
-            runs += [
-                run
-                for run in self.runs.values()
-                if run.experiment == experiment and run.name.partition(".")[0] in whole
-            ]
+            whole = f"playout-likelihood.{experiment}.", f"playout-kappa.{experiment}."
+            runs += [run for run in self.runs.values() if run.name.startswith(whole)]
         return [run for run in runs if target == "seeds" or run.seed in (None, self.config.seed)]
 
     def _is_possible(self, run: Run) -> bool:
-        if run.experiment:
-            return self.supply.has(self.experiments[run.experiment].dataset)
-        return bool(self.scorings(run))
+        return all(map(self.supply.has, run.needs)) and bool(self.scorings(run))

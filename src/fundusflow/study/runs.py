@@ -1,41 +1,70 @@
 """Every run that a config describes, whether or not its data is there."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
+from fundusflow.datasets.selection import Extra
 from fundusflow.inference.classical import CLASSICAL
-from fundusflow.labels import LESION_GROUPS
+from fundusflow.inference.model_file import read_card
+from fundusflow.inference.shipped import SHIPPED
+from fundusflow.labels import LESION_GROUPS, findings_of
 from fundusflow.networks.architecture import PUBLISHED_DCNN, DcnnModel, Design, PlayoutModel, Size
 from fundusflow.schema import Strict
-from fundusflow.study.config import Budget, Config, Network, active
-from fundusflow.training.settings import STAGES, DcnnJob, PlayoutJob, Sampling
+from fundusflow.study.config import Budget, Config, Experiment, Network, active
+from fundusflow.training.settings import (
+    STAGES,
+    AnyJob,
+    CompactJob,
+    DcnnJob,
+    PlayoutJob,
+    Sampling,
+)
 
-DIAGNOSIS = "diagnosis"  # the classifier's experiment
+DIAGNOSIS = "diagnosis"  # the experiment of Basu's classifier
+GRADING = "-grading"  # after a compact network's name, the experiment of its grader
 
 
 @dataclass(frozen=True)
 class Run:
     name: str  # of its folder
-    part: str  # playout, basu or ablation
+    part: str  # playout, basu, compact or ablation
     labels: tuple[str, ...]
-    settings: Strict  # a training job, or a classical method's settings
-    experiment: str | None = None
+    settings: Strict | None = None  # a training job, or a classical method's settings
+    experiments: tuple[str, ...] = ()  # whose photographs it has learned from
+    needs: tuple[str, ...] = ()  # datasets that it cannot do without
     seed: int | None = None
+    scored: bool = True
+
+
+def describe_experiments(config: Config) -> dict[str, Experiment]:
+    experiments = active(config.playout.experiments)
+    experiments[DIAGNOSIS] = Experiment(dataset=config.basu.diagnosis.dataset)
+    for name, network in active(config.compact.networks).items():
+        experiments[name] = network.data
+        if network.grade_on:
+            # The other datasets lend no photographs, but their test splits' twins must stay out.
+            others = [other for other in network.data.datasets if other != network.grade_on]
+            extra = dict.fromkeys(others, Extra(count=0))
+            experiments[name + GRADING] = Experiment(dataset=network.grade_on, extra=dict(extra))
+    return experiments
 
 
 def describe_runs(config: Config, budget_name: str) -> Iterator[Run]:
     basu, budget = config.basu, config.budgets[budget_name]
     for kind, settings in zip(CLASSICAL, (basu.vessels, basu.disc, basu.exudates), strict=True):
         yield Run(kind, "basu", (CLASSICAL[kind].label,), settings)
+    for name, path in SHIPPED.items() if config.compact.score_shipped else ():
+        yield Run(name, "compact", read_card(path).labels)
 
     ablated = {
         "playout-no-" + "-".join(changes): Network.model_validate(dict.fromkeys(changes, False))
         for changes in config.playout.ablation.without
     }
     for seed in dict.fromkeys([config.seed, *config.extra_seeds]):
-        shared = {"seed": seed, "budget": budget_name, "synthetic": is_synthetic(config)}
+        shared = {"seed": seed, "budget": budget_name, "synthetic": config.synthetic}
         yield _diagnosis(config, budget, shared)
+        yield from _compact(config, budget, shared)
         for experiment in active(config.playout.experiments):
             job = shared | {"trained_on": experiment}
             yield from _stages(config, budget, "playout", active(config.playout.networks), job)
@@ -43,27 +72,21 @@ def describe_runs(config: Config, budget_name: str) -> Iterator[Run]:
                 yield from _stages(config, budget, "ablation", ablated, job)
 
 
-def is_synthetic(config: Config) -> bool:
-    return any(name in config.phantoms for name in config.datasets)
-
-
-def sampling(config: Config, budget: Budget) -> Sampling:
-    return Sampling(
-        patch=budget.playout.patch,
-        lesion_share=config.playout.lesion_share,
-        glare_share=config.playout.glare_share,
-        augmentation=config.playout.augmentation,
-    )
-
-
 def _stages(
     config: Config, budget: Budget, part: str, networks: dict[str, Network], shared: dict[str, Any]
 ) -> Iterator[Run]:
     playout, scale = config.playout, budget.playout
+    home = active(playout.experiments)[shared["trained_on"]].dataset
+    sampling = Sampling(
+        patch=scale.patch,
+        lesion_share=playout.lesion_share,
+        glare_share=playout.glare_share,
+        augmentation=playout.augmentation,
+    )
     for name, network in networks.items():
         for stage in STAGES[: STAGES.index(network.last_stage) + 1]:
             model = PlayoutModel(
-                diameter=scale.diameter,
+                view=scale.view,
                 size=Size(widths=scale.widths, global_kernel=scale.global_kernel),
                 design=Design(**network.model_dump(exclude={"last_stage"})),
                 crf=playout.crf if stage == "crf" else None,
@@ -72,14 +95,14 @@ def _stages(
                 method=f"{name}-{stage}",
                 stage=stage,
                 model=model,
-                sampling=sampling(config, budget),
-                schedule=getattr(scale.stages, stage),
+                sampling=sampling,
                 costs=playout.costs,
                 adadelta=playout.adadelta,
+                **dict(getattr(scale.stages, stage)),
                 **scale.model_dump(include={"batch", "iterations", "validation_patches"}),
                 **shared,
             )
-            yield _trained(job, part, tuple(LESION_GROUPS))
+            yield _trained(job, part, tuple(LESION_GROUPS), [home])
 
 
 def _diagnosis(config: Config, budget: Budget, shared: dict[str, Any]) -> Run:
@@ -92,9 +115,31 @@ def _diagnosis(config: Config, budget: Budget, shared: dict[str, Any]) -> Run:
         **config.basu.diagnosis.model_dump(exclude={"dataset"}),
         **shared,
     )
-    return _trained(job, "basu", ("dr",))
+    return _trained(job, "basu", ("dr",), [config.basu.diagnosis.dataset])
 
 
-def _trained(job: PlayoutJob | DcnnJob, part: str, labels: tuple[str, ...]) -> Run:
+def _compact(config: Config, budget: Budget, shared: dict[str, Any]) -> Iterator[Run]:
+    for name, network in active(config.compact.networks).items():
+        job = CompactJob(
+            method="compact",
+            trained_on=name,
+            epochs=network.epochs * budget.compact_epochs_factor,
+            **network.model_dump(exclude={"data", "grade_on", "epochs"}),
+            **shared,
+        )
+        run = _trained(job, "compact", findings_of(job.model.outputs), network.data.datasets)
+        # Its graded copy finds the same, and is scored in its place.
+        yield replace(run, scored=not network.grade_on)
+        if network.grade_on:
+            yield replace(
+                run,
+                name=run.name.replace("compact", "compact-graded", 1),
+                labels=(*run.labels, "dr"),
+                experiments=(name, name + GRADING),
+                needs=(*run.needs, network.grade_on),
+            )
+
+
+def _trained(job: AnyJob, part: str, labels: tuple[str, ...], needs: list[str]) -> Run:
     name = f"{job.method}.{job.trained_on}.seed{job.seed}"
-    return Run(name, part, labels, job, job.trained_on, job.seed)
+    return Run(name, part, labels, job, (job.trained_on,), tuple(needs), job.seed)

@@ -1,11 +1,15 @@
 """What the Snakefile does around the jobs: reading the config, and keeping MLflow current."""
 
+import os
 import subprocess
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from fundusflow.errors import FundusflowError
 from fundusflow.schema import unknown_name
+from fundusflow.study.plan import Plan
 
 
 def study_file(study: str, workflow_folder: Path) -> Path | None:
@@ -21,16 +25,37 @@ def study_file(study: str, workflow_folder: Path) -> Path | None:
     return known[study]
 
 
-class Follower:
+@contextmanager
+def plainly() -> Iterator[None]:
+    """A problem that the user can fix ends in its message, without Snakemake's traceback."""
+    try:
+        yield
+    except FundusflowError as error:
+        print(error, file=sys.stderr, flush=True)
+        # Snakemake dresses up even SystemExit, and no job has started yet.
+        os._exit(1)
+
+
+class Session:
     """One process beside Snakemake publishes all runs, so no job ever opens MLflow's database."""
 
-    def __init__(self, results: Path) -> None:
-        self.command = [sys.executable, "-m", "fundusflow", "publish", str(results), "--follow"]
+    def __init__(self, plan: Plan, results: Path) -> None:
+        self.plan, self.results = plan, results
 
     def start(self) -> None:
+        plan, hardware = self.plan, "a GPU" if self.plan.uses_gpu else "the CPU"
+        _say(f"Study {plan.config.study}, {plan.budget_name} budget, on {hardware}.")
+        command = [sys.executable, "-m", "fundusflow", "publish", str(self.results), "--follow"]
         # In a session of its own it survives Ctrl-C, and still closes the open runs.
-        self.process = subprocess.Popen(self.command, stdin=subprocess.PIPE, start_new_session=True)
+        self.publisher = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
 
-    def finish(self) -> bool:
-        self.process.communicate()
-        return self.process.returncode == 0
+    def finish(self, succeeded: bool) -> None:
+        self.publisher.communicate()
+        if succeeded:
+            _say(*self.plan.shortfall(), f"The results are in {self.results}.")
+            if self.publisher.returncode == 0:
+                _say("`fundusflow ui` opens the runs in MLflow.")
+
+
+def _say(*lines: str) -> None:
+    print(*lines, sep="\n", file=sys.stderr, flush=True)

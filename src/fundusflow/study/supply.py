@@ -41,6 +41,11 @@ class Supply:
             self._holdings[name] = Holding(DATASETS[name], self.data_dir)
         return self._holdings[name]
 
+    @property
+    def settled(self) -> bool:
+        """False while a download is untried, as it stays if no target needs its dataset."""
+        return all(name in self._failures for name, wanted in self.downloads.items() if wanted)
+
     def has(self, name: str) -> bool:
         if name not in self.config.datasets:
             return False

@@ -1,4 +1,4 @@
-"""Playout's augmentations. Albumentations is frozen, so it stays behind this module."""
+"""All augmentation. Albumentations is frozen, so it stays behind this module."""
 
 import math
 
@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.normalise import RETINA_COLOUR
 from fundusflow.training.settings import Augmentation
 
 ELASTIC_SMOOTHNESS = 8  # pixels
@@ -19,6 +20,7 @@ class Augmenter:
         # Wide enough that the most turned, sheared and shrunken patch has real corners.
         stretch = math.sqrt(2) * (1 + math.tan(math.radians(limits.shear))) / (1 - limits.scale)
         self.window = 2 * math.ceil(patch * stretch * (0.5 + limits.translation))
+        self.camera = limits.camera
         shift = round(limits.translation * patch)
         self.transform = A.Compose(
             [
@@ -42,10 +44,18 @@ class Augmenter:
                 A.RandomBrightnessContrast(limits.brightness, limits.contrast, p=0.5),
                 A.RandomGamma((100 * (1 - limits.gamma), 100 * (1 + limits.gamma)), p=0.5),
                 A.HueSaturationValue(0, 255 * limits.saturation, 255 * limits.value, p=0.5),
+                A.GaussianBlur(sigma_limit=(0.5, 2), p=limits.camera),
+                A.GaussNoise(std_range=(0.003, 0.025), p=limits.camera),
+                A.ImageCompression(quality_range=(40, 95), p=limits.camera),
             ]
         )
 
     def __call__(self, rgb: Image, flags: np.ndarray, seed: int) -> tuple[Image, np.ndarray]:
         self.transform.set_random_seed(seed)
         patch = self.transform(image=rgb, mask=flags)
-        return patch["image"], patch["mask"]
+        rgb, rng = patch["image"], np.random.default_rng([seed, 1])
+        if rng.random() < 2 * self.camera:
+            # Cameras and pigments differ most in how much detail each channel shows.
+            gains = np.exp(rng.normal(0, (0.35, 0.2, 0.45)) + rng.normal(0, 0.15))
+            rgb = cv2.transform(rgb, np.c_[np.diag(gains), (1 - gains) * RETINA_COLOUR])
+        return rgb, patch["mask"]

@@ -12,7 +12,7 @@ from torch.utils.data import Dataset
 from fundusflow.datasets.manifest import Sample
 from fundusflow.networks.dcnn import Dcnn
 from fundusflow.training import prepared
-from fundusflow.training.loop import FreshIndices, Learner, Trained, fit, loader
+from fundusflow.training.loop import FreshIndices, Learner, Trained, Workplace, fit, loader
 from fundusflow.training.settings import DcnnJob
 
 
@@ -60,22 +60,14 @@ class DcnnLearner(Learner):
         return torch.optim.Adam(self.network.parameters(), self.job.rate)
 
 
-def train_dcnn(
-    job: DcnnJob,
-    root: Path,
-    splits: tuple[list[Sample], list[Sample]],
-    folder: Path,
-    device: torch.device,
-) -> Trained:
-    training, validation = splits
+def train_dcnn(job: DcnnJob, work: Workplace) -> Trained:
+    training = GradedImages(work.root, work.training, job.seed)
+    validation = GradedImages(work.root, work.validation)
     weights = fit(
         DcnnLearner(job),
-        loader(
-            GradedImages(root, training, job.seed), FreshIndices(len(training)), job.batch, device
-        ),
-        loader(GradedImages(root, validation), range(len(validation)), job.batch, device),
+        loader(training, FreshIndices(len(work.training)), job.batch, work.device),
+        loader(validation, range(len(work.validation)), job.batch, work.device),
         job.epochs,
-        folder,
-        device,
+        work,
     )
-    return Trained("basu-dcnn", weights, {"dr": 0.5})
+    return Trained("basu-dcnn", ("dr",), weights, {})

@@ -14,6 +14,7 @@ import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
 from torch.utils.data import DataLoader, Dataset, Sampler
 
+from fundusflow.datasets.manifest import Sample
 from fundusflow.errors import FundusflowError
 from fundusflow.files import atomic
 from fundusflow.inference.model_file import Kind
@@ -24,8 +25,17 @@ from fundusflow.training.settings import Job
 CHECKPOINT_FILE = "last.ckpt"
 
 
+class Workplace(NamedTuple):
+    root: Path  # of the prepared photographs
+    training: list[Sample]
+    validation: list[Sample]
+    folder: Path  # of the run
+    device: torch.device
+
+
 class Trained(NamedTuple):
     kind: Kind
+    labels: tuple[str, ...]
     weights: dict[str, np.ndarray]
     thresholds: dict[str, float]
 
@@ -47,9 +57,9 @@ class FreshIndices(Sampler[int], Sized):
 
 
 class Learner(pl.LightningModule):
-    """Logs by epoch. The epoch with the highest `criterion` is the one that is kept."""
+    """Logs by epoch. The epoch with the highest `criterion` is kept; without one, the last."""
 
-    criterion: str
+    criterion: str | None
     network: torch.nn.Module
 
     def log_epoch(self, values: dict[str, torch.Tensor], batch: int) -> None:
@@ -78,8 +88,8 @@ class Progress(pl.Callback):
                 "Lower this stage's rate in the config; finished stages are kept."
             )
         self.state["curves"] += [(trainer.global_step, *item) for item in values.items()]
-        score = values[self.learner.criterion]
-        if score > self.state["score"] or self.state["weights"] is None:
+        score = values[self.learner.criterion] if self.learner.criterion else trainer.global_step
+        if not score <= self.state["score"]:  # also if it is undefined
             weights = self.learner.network.state_dict().items()
             self.state |= {
                 "score": score if math.isfinite(score) else -math.inf,
@@ -118,10 +128,10 @@ def fit(
     training: DataLoader[Any],
     validation: DataLoader[Any],
     epochs: int,
-    folder: Path,
-    device: torch.device,
+    work: Workplace,
 ) -> dict[str, np.ndarray]:
     """Train, from the folder's checkpoint if there is one. Returns the best epoch's weights."""
+    folder, device = work.folder, work.device
     on_gpu = device.type == "cuda"
     progress = Progress(folder, learner)
     learner.to(memory_format=torch.channels_last)

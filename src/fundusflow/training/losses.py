@@ -2,8 +2,10 @@
 
 import torch
 from torch import Tensor
+from torch.nn import functional as F
 
 SMOOTHING = 1.0  # pixels; with it, a batch without lesions still costs its false ones
+DICE_SMOOTHING = 50.0
 
 
 def likelihood_cost(logits: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
@@ -28,3 +30,13 @@ def _one_hot(truth: Tensor, counted: Tensor) -> Tensor:
     """Background first, and all zero where a pixel does not count. Overlaps are shared."""
     classes = torch.cat([~truth.any(dim=1, keepdim=True), truth], dim=1).float()
     return classes / classes.sum(dim=1, keepdim=True) * counted.all(dim=1, keepdim=True)
+
+
+def overlap_cost(logits: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
+    """For independent sigmoid outputs: cross-entropy plus one minus the batch's soft Dice."""
+    target, weight, pixels = (truth & counted).float(), counted.float(), (0, 2, 3)
+    entropy = F.binary_cross_entropy_with_logits(logits, target, weight, reduction="none")
+    marked = logits.sigmoid() * weight
+    overlap, total = (marked * target).sum(pixels), marked.sum(pixels) + target.sum(pixels)
+    missed = 1 - (2 * overlap + DICE_SMOOTHING) / (total + DICE_SMOOTHING)
+    return (entropy.sum(pixels) / weight.sum(pixels).clamp(min=1) + missed / 2).mean()

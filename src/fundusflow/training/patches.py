@@ -8,76 +8,86 @@ import numpy as np
 from torch.utils.data import Dataset
 
 from fundusflow.datasets.manifest import Sample
-from fundusflow.imaging.arrays import Mask
+from fundusflow.imaging.arrays import Image, Mask
 from fundusflow.imaging.normalise import RETINA_COLOUR, shrink
-from fundusflow.labels import LESION_GROUPS, LESIONS
+from fundusflow.labels import parts_of
 from fundusflow.training import prepared
 from fundusflow.training.augmentation import Augmenter
 from fundusflow.training.settings import Sampling
 
-CENTRES_KEPT = 500  # for each photograph and region
+CENTRES_KEPT = 2000  # for each photograph and region
 GLARE_QUANTILE = 0.995
 
 
 class Patch(NamedTuple):
     rgb: np.ndarray  # side x side x 3
-    truth: np.ndarray  # (bright, red) x side x side
+    truth: np.ndarray  # labels x side x side
     counted: np.ndarray  # the same shape: inside the field, and annotated
 
 
 class Patches(Dataset[Patch]):
     def __init__(
-        self, root: Path, samples: list[Sample], sampling: Sampling, seed: int, augment: bool
+        self,
+        root: Path,
+        samples: list[Sample],
+        labels: tuple[str, ...],
+        sampling: Sampling,
+        seed: int,
+        augment: bool,
     ) -> None:
-        self.root, self.samples, self.sampling, self.seed = root, samples, sampling, seed
+        self.root, self.labels, self.sampling, self.seed = root, labels, sampling, seed
         self.augment = Augmenter(sampling.augmentation, sampling.patch) if augment else None
+        classes = [part for label in labels for part in parts_of(label)]
         # For each region, the photographs that have it and some of its pixels in them.
         self.centres: dict[str, list[tuple[Sample, np.ndarray]]] = {}
         rng = np.random.default_rng(seed)
         for sample in samples:
-            for name, region in _regions(prepared.load(root, sample)).items():
+            for name, region in _regions(prepared.load(root, sample), classes).items():
                 if len(pixels := np.flatnonzero(region)):
                     kept = np.divmod(rng.choice(pixels, CENTRES_KEPT), region.shape[1])
                     self.centres.setdefault(name, []).append((sample, np.transpose(kept)))
-        self.lesions = [label for label in LESIONS if label in self.centres]
+        self.classes = [name for name in classes if name in self.centres]
 
     def __getitem__(self, index: int) -> Patch:
         rng = np.random.default_rng([self.seed, index])
         draw = rng.random()
-        if draw < self.sampling.lesion_share and self.lesions:
-            choices = self.centres[rng.choice(self.lesions)]
+        if draw < self.sampling.lesion_share and self.classes:
+            choices = self.centres[rng.choice(self.classes)]
         else:
             choices = self.centres["glare" if 1 - draw < self.sampling.glare_share else "field"]
         sample, centres = choices[rng.integers(len(choices))]
+        row, column = rng.choice(centres)
         side = self.augment.window if self.augment else self.sampling.patch
-        rgb, flags = _window(prepared.load(self.root, sample), *rng.choice(centres), side)
+        rgb, flags = _window(prepared.load(self.root, sample), row, column, side)
         if self.augment:
             rgb, flags = self.augment(rgb, flags, int(rng.integers(2**32)))
-        return as_patch(rgb, flags, sample)
+        return as_patch(rgb, flags, sample, self.labels)
 
 
-def as_patch(rgb: np.ndarray, flags: np.ndarray, sample: Sample) -> Patch:
+def as_patch(rgb: Image, flags: np.ndarray, sample: Sample, labels: tuple[str, ...]) -> Patch:
     field = flags & prepared.bits("field") > 0
-    truth = np.stack([flags & prepared.bits(label) > 0 for label in LESION_GROUPS])
-    return Patch(rgb, truth, np.stack([field & sample.knows(label) for label in LESION_GROUPS]))
+    truth = np.stack([flags & prepared.bits(label) > 0 for label in labels])
+    return Patch(rgb, truth, np.stack([field & sample.knows(label) for label in labels]))
 
 
-def _regions(array: np.ndarray) -> dict[str, Mask]:
+def _regions(array: np.ndarray, classes: list[str]) -> dict[str, Mask]:
     """Where patches are centred. Glare, mostly the disc, is what passes for a bright lesion."""
-    green, flags = np.array(array[..., 1]), np.array(array[..., 3])
-    regions = {label: flags & prepared.bits(label) > 0 for label in prepared.PLANES}
-    # Eroding keeps the unmarked fringe of a lesion from counting as glare.
-    healthy = shrink(flags == prepared.bits("field"), 4)
+    rgb, flags = prepared.rgb_and_flags(array)
+    regions = {name: flags & prepared.bits(name) > 0 for name in ("field", *classes)}
+    # Shrinking keeps the unmarked fringe of a lesion from counting as glare.
+    healthy = shrink(regions["field"] & (flags & sum(map(prepared.bits, classes)) == 0), 4)
+    green = rgb[..., 1]
     return regions | {"glare": healthy & (green >= np.quantile(green[healthy], GLARE_QUANTILE))}
 
 
-def _window(array: np.ndarray, row: int, column: int, side: int) -> tuple[np.ndarray, np.ndarray]:
+def _window(array: np.ndarray, row: int, column: int, side: int) -> tuple[Image, np.ndarray]:
     """A square around a pixel, continued past the photograph's edge like its surround."""
     top, left = row - side // 2, column - side // 2
     inside = array[max(top, 0) : top + side, max(left, 0) : left + side]
     above, before = max(-top, 0), max(-left, 0)
-    below, after = side - above - inside.shape[0], side - before - inside.shape[1]
-    window = cv2.copyMakeBorder(
-        inside, above, below, before, after, cv2.BORDER_CONSTANT, value=(*RETINA_COLOUR, 0)
+    border = above, side - above - inside.shape[0], before, side - before - inside.shape[1]
+    rgb, flags = prepared.rgb_and_flags(inside)
+    return (
+        cv2.copyMakeBorder(rgb, *border, cv2.BORDER_CONSTANT, value=RETINA_COLOUR),
+        cv2.copyMakeBorder(flags, *border, cv2.BORDER_CONSTANT, value=(0,)),
     )
-    return cv2.cvtColor(window, cv2.COLOR_RGBA2RGB), cv2.extractChannel(window, 3)

@@ -9,47 +9,55 @@ import cv2
 import numpy as np
 
 from fundusflow.datasets.manifest import Sample
+from fundusflow.imaging.arrays import Image, circle
 from fundusflow.imaging.frame import resize
-from fundusflow.imaging.normalise import normalise
+from fundusflow.imaging.normalise import View, normalise
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.imaging.read import read_rgb
-from fundusflow.labels import LESIONS, parts_of
+from fundusflow.labels import MASK_LABELS, SPOT_RADIUS, SPOTS, parts_of
 
-# A fourth channel holds one bit for the field of view and one for each lesion class.
-PLANES = ("field", *LESIONS)
+# Two more channels after RGB hold one bit for each of these.
+PLANES = ("field", *MASK_LABELS, *SPOTS)
 
 
 def bits(label: str) -> int:
     return sum(1 << PLANES.index(part) for part in parts_of(label))
 
 
-def for_segmentation(sample: Sample, diameter: int) -> np.ndarray:
+def for_segmentation(sample: Sample, view: View) -> np.ndarray:
     photograph = Photograph.open(sample.image)
-    normalised = normalise(photograph, diameter)
-    flags = normalised.field * np.uint8(bits("field"))
-    for label in filter(sample.masks.get, LESIONS):
-        mask = normalised.frame.crop_mask(sample.truth(label, photograph.rgb.shape))
-        flags[mask & normalised.field] |= bits(label)
-    return np.dstack([normalised.rgb, flags])
+    rgb, field, frame = normalise(photograph, view)
+    planes = {"field": field}
+    for label in filter(sample.masks.get, MASK_LABELS):
+        planes[label] = frame.crop_mask(sample.truth(label, photograph.rgb.shape))
+    for spot in filter(sample.knows, SPOTS):
+        centre = frame.crop_point(sample.landmarks[SPOTS[spot]])
+        planes[spot] = circle(field.shape, centre, SPOT_RADIUS * view.diameter)
+    flags = np.zeros(field.shape, "<u2")
+    for label, mask in planes.items():
+        flags[mask & field] |= bits(label)
+    return np.dstack([rgb, flags[..., None].view(np.uint8)])
+
+
+def rgb_and_flags(array: np.ndarray) -> tuple[Image, np.ndarray]:
+    return np.array(array[..., :3]), np.array(array[..., 3:].view("<u2")[..., 0])
 
 
 def for_diagnosis(sample: Sample, side: int) -> np.ndarray:
-    return resize(read_rgb(sample.image, at_least=side), (side, side))
+    return resize(read_rgb(sample.image), (side, side))
 
 
-def prepare(samples: list[Sample], folder: Path, convert: Callable[[Sample], np.ndarray]) -> None:
-    """Prepare all but the test split, which is only ever read as users' photographs are."""
-    folder.mkdir(parents=True, exist_ok=True)
-
+def prepare(samples: list[Sample], root: Path, convert: Callable[[Sample], np.ndarray]) -> None:
     def store(sample: Sample) -> None:
-        np.save(folder / f"{sample.id}.npy", convert(sample))
+        path = root / f"{sample.id}.npy"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        np.save(path, convert(sample))
 
     with ThreadPoolExecutor(cv2.getNumThreads()) as pool:
-        list(pool.map(store, (sample for sample in samples if sample.split != "test")))
+        list(pool.map(store, samples))
 
 
 def load(root: Path, sample: Sample) -> np.ndarray:
-    """The array of a selected sample, whose id starts with its dataset's name."""
     return np.load(root / f"{sample.id}.npy", mmap_mode="r")
 
 

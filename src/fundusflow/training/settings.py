@@ -1,10 +1,10 @@
 """What a training job is told, readable without importing torch."""
 
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
 
-from fundusflow.networks.architecture import DcnnModel, PlayoutModel
+from fundusflow.networks.architecture import CompactModel, DcnnModel, PlayoutModel
 from fundusflow.schema import Strict
 
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -26,6 +26,7 @@ class Augmentation(Strict):
     gamma: Annotated[float, Field(ge=0, le=0.9)]
     saturation: Share
     value: Share
+    camera: Share = 0  # the chance of blur, noise and compression; other colours have twice that
 
 
 class Sampling(Strict):
@@ -53,26 +54,41 @@ class Adadelta(Strict):
 
 
 class Job(Strict):
+    module: ClassVar[str]  # that trains it
     method: str
     trained_on: str
     seed: NonNegativeInt
     budget: str
     synthetic: bool
     batch: PositiveInt
+    epochs: PositiveInt
+    rate: PositiveFloat
 
 
-class PlayoutJob(Job):
-    stage: Stage
-    model: PlayoutModel
+class PatchJob(Job):
     sampling: Sampling
     iterations: PositiveInt  # in an epoch
     validation_patches: PositiveInt
-    schedule: Schedule
+
+
+class PlayoutJob(PatchJob):
+    module = "training.playout"
+    stage: Stage
+    model: PlayoutModel
+    decay_every: PositiveInt
     costs: Costs
     adadelta: Adadelta
 
 
+class CompactJob(PatchJob):
+    module = "training.compact"
+    model: CompactModel
+    pretrained: bool
+
+
 class DcnnJob(Job):
+    module = "training.diagnosis"
     model: DcnnModel
-    epochs: PositiveInt
-    rate: PositiveFloat
+
+
+AnyJob = PlayoutJob | CompactJob | DcnnJob

@@ -1,0 +1,34 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+SNAKEFILES := Snakefile $(wildcard rules/*.smk)
+
+.PHONY: install demo test lint ui weights
+
+install: $(INSTALLED)
+
+$(INSTALLED): pyproject.toml constraints.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+demo: $(INSTALLED)
+	$(BIN)/snakemake --cores all --config study=demo
+
+test: $(INSTALLED)
+	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+lint: $(INSTALLED)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/snakefmt --check $(SNAKEFILES)
+	$(BIN)/snakemake --lint
+
+ui: $(INSTALLED)
+	$(BIN)/fundusflow ui
+
+# After `snakemake --cores all --config study=release`.
+weights:
+	cp results/release/runs/compact-graded.lesions.seed0/model.safetensors src/fundusflow/weights/lesions.safetensors
+	cp results/release/runs/compact.landmarks.seed0/model.safetensors src/fundusflow/weights/landmarks.safetensors

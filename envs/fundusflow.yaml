@@ -1,0 +1,24 @@
+# The jobs' libraries under `snakemake --sdm conda`. fundusflow itself comes from this checkout.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.11
+  - pip
+  - pip:
+      - albumentations==2.0.8
+      - filelock
+      - huggingface-hub
+      - jinja2
+      - matplotlib
+      - opencv-python-headless
+      - pandas>=2.2
+      - pillow>=11
+      - pydantic>=2.7
+      - pytorch-lightning>=2.6
+      - requests
+      - safetensors
+      - scikit-learn
+      - tabulate
+      - torch==2.14.1
+      - tqdm
