@@ -15,7 +15,9 @@ rule untrained:
         budget=plan.budget_name,
         synthetic=json.dumps(study.synthetic),
         folder=subpath(output[0], parent=True),
-        code=lambda w: code_version("inference.learned" if w.kind in SHIPPED else "inference.classical"),
+        code=lambda w: code_version(
+            "inference.learned" if w.kind in SHIPPED else "inference.classical"
+        ),
     shell:
         "fundusflow step untrained --name {wildcards.kind} --settings {params.settings:q}"
         " --budget {params.budget} --synthetic {params.synthetic} --out {params.folder:q}"

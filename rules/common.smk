@@ -1,7 +1,8 @@
-"""Where things are in a study's folder, and the input functions that ask the plan."""
+# Where things are in a study's folder, and the input functions that ask the plan.
 
 import json
 import time
+from dataclasses import asdict
 
 from fundusflow.datasets.catalogue import ARCHIVES, DATASETS
 from fundusflow.inference.classical import CLASSICAL
@@ -20,7 +21,7 @@ TARGET_OF = {folder: name for name, folder in TABLES.items()}
 wildcard_constraints:
     dataset=r"[\w-]+",
     experiment=r"[\w-]+",
-    network=r"[\w-]+",
+    method=r"[\w-]+",
     run=r"[\w.-]+",
     seed=r"\d+",
     split="test|all",
@@ -61,18 +62,22 @@ def has_network(wildcards):
 
 
 def sheets(wildcards):
-    names = {
-        f"augmentations.{run.experiments[0]}" if run.part == "playout" else f"steps.{run.name}": None
-        for run in plan.runs_of("all")
-        if run.part == "playout" or run.name in CLASSICAL
-    }
-    return [RESULTS / "figures" / f"{name}.jpg" for name in names]
+    runs = plan.runs_of("all")
+    names = [f"augmentations.{run.experiments[0]}" for run in runs if run.part == "playout"]
+    names += [f"steps.{run.name}" for run in runs if run.name in CLASSICAL]
+    return [RESULTS / "figures" / f"{name}.jpg" for name in dict.fromkeys(names)]
 
 
 def model_of(method):
     return RESULTS / "runs" / f"{method}.{{experiment}}.seed{{seed}}" / "model.safetensors"
 
 
-def run_settings(wildcards, output):
-    settings = plan.runs[Path(output[0]).parent.name].settings
+def run_settings(wildcards):
+    """From wildcards alone: Snakemake does not watch a param that is derived from files."""
+    name = wildcards.get("kind") or "{method}.{experiment}.seed{seed}".format_map(wildcards)
+    settings = plan.runs[name].settings
     return settings.model_dump_json() if settings else []
+
+
+def stage_model(stage):
+    return lambda w: str(model_of(f"{w.method.rpartition('-')[0]}-{stage}")).format_map(w)

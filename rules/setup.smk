@@ -1,4 +1,4 @@
-"""Reads and checks the config, and sets how jobs run."""
+# Reads and checks the config, and sets how jobs run.
 
 import shlex
 import sys

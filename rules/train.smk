@@ -5,9 +5,11 @@ rule train_likelihood:
         prepared=PREPARED,
         start=[],
     output:
-        model_of("{network}-likelihood"),
+        model_of("{method}"),
     log:
-        LOGS / "{network}-likelihood.{experiment}.seed{seed}.log",
+        LOGS / "{method}.{experiment}.seed{seed}.log",
+    wildcard_constraints:
+        method=r"[\w-]+-likelihood",
     priority: 1
     conda:
         ENVIRONMENT
@@ -29,29 +31,23 @@ use rule train_likelihood as train_kappa with:
     input:
         selection=SELECTION,
         prepared=PREPARED,
-        start=model_of("{network}-likelihood"),
-    output:
-        model_of("{network}-kappa"),
-    log:
-        LOGS / "{network}-kappa.{experiment}.seed{seed}.log",
+        start=stage_model("likelihood"),
+    wildcard_constraints:
+        method=r"[\w-]+-kappa",
 
 
 use rule train_likelihood as train_crf with:
     input:
         selection=SELECTION,
         prepared=PREPARED,
-        start=model_of("{network}-kappa"),
-    output:
-        model_of("{network}-crf"),
-    log:
-        LOGS / "{network}-crf.{experiment}.seed{seed}.log",
+        start=stage_model("kappa"),
+    wildcard_constraints:
+        method=r"[\w-]+-crf",
 
 
 use rule train_likelihood as train_dcnn with:
-    output:
-        model_of("{network,basu-dcnn(-narrowed)?}"),
-    log:
-        LOGS / "{network}.{experiment}.seed{seed}.log",
+    wildcard_constraints:
+        method="basu-dcnn(-narrowed)?",
     params:
         code=code_version("training.diagnosis"),
 
@@ -61,10 +57,8 @@ use rule train_likelihood as train_compact with:
         selection=SELECTION,
         prepared=PREPARED,
         start=lambda w: rules.encoder.output if plan.job_of(w.experiment).pretrained else [],
-    output:
-        model_of("compact"),
-    log:
-        LOGS / "compact.{experiment}.seed{seed}.log",
+    wildcard_constraints:
+        method="compact",
     params:
         code=code_version("training.compact"),
 

@@ -27,7 +27,7 @@ from fundusflow.versions import code_version
 
 FORMAT = 1
 SUMMARY_FILE, GALLERY_FILE, RESULT_FILE = "summary.csv", "index.html", "result.json"
-FINDINGS_FOLDER = "findings"
+FINDINGS_FOLDER, PARTIAL_FOLDER = "findings", ".partial"
 COLUMNS = ("image", "folder", "status", "reason", *MEASUREMENTS, "model")
 PREVIEW_WIDTH, THUMBNAIL_WIDTH = 2048, 360
 
@@ -40,13 +40,17 @@ def analyse_batch(paths: list[Path], models: Models, out: Path, probabilities: b
     code = code_version("analysis.batch", "inference.learned")
     recipe = short_digest(models.version, models.tta, probabilities, code)
     try:
-        with FileLock(findings / ".lock", timeout=0):
+        lock = FileLock(findings / ".lock").acquire(timeout=0)
+    except Timeout:
+        raise FundusflowError(f"Another analysis is writing to {out}. Wait for it.") from None
+    with lock:
+        try:
             rows = [
                 _row(path, models, findings, recipe, probabilities)
                 for path in tqdm(paths, unit=" photographs")
             ]
-    except Timeout:
-        raise FundusflowError(f"Another analysis is writing to {out}. Wait for it.") from None
+        finally:
+            shutil.rmtree(findings / PARTIAL_FOLDER, ignore_errors=True)
     _write_table(out / SUMMARY_FILE, COLUMNS, ([row.get(k) for k in COLUMNS] for row in rows))
     return rows
 
@@ -105,7 +109,7 @@ def _withdraw(folder: Path, out: Path) -> None:
 
 def _write_folder(folder: Path, analysis: Analysis, version: str, probabilities: bool) -> Row:
     """The folder gets its name only when it is whole."""
-    partial = folder.with_name(".partial")
+    partial = folder.with_name(PARTIAL_FOLDER)
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
     findings = analysis.findings

@@ -26,6 +26,9 @@ def read_lesions(folder: Folder) -> list[Sample]:
     annotated = {number for number, _ in files}
     if unmatched := annotated - {number for _, number in photographs}:
         raise folder.missing(f"the photograph IDRiD_{min(unmatched)}.jpg, whose masks it has")
+    if lacking := {"ma", "he", "ex"} - {label for _, label in files}:
+        # Nearly every photograph has these, so it is their folder that is missing.
+        raise folder.missing(f"every IDRiD_NN_{min(lacking).upper()}.tif")
     samples = []
     for (split, number), image in photographs.items():
         if number not in annotated:

@@ -214,7 +214,7 @@ def _table(
     names = pd.DataFrame(list(rows), columns=list(ROW_HEADINGS.values()))
     # A column that would say the same in every row is left out.
     kept = [k for k in names if k in ("Scored on", "Method") or len(set(names[k]) - {""}) > 1]
-    values = pd.DataFrame(list(rows.values()), columns=list(layout.columns)).fillna("")
+    values = pd.DataFrame(list(rows.values()), columns=list(layout.columns), dtype=str).fillna("")
     unit = f"Fractions in per cent, with 95% bootstrap intervals. {overview.stamp}."
     return Table(
         layout.name, layout.title, [f"{layout.caption} {unit}", *notes], names[kept].join(values)

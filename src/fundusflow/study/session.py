@@ -1,6 +1,5 @@
 """What the Snakefile does around the jobs: reading the config, and keeping MLflow current."""
 
-import os
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -31,9 +30,7 @@ def plainly() -> Iterator[None]:
     try:
         yield
     except FundusflowError as error:
-        print(error, file=sys.stderr, flush=True)
-        # Snakemake dresses up even SystemExit, and no job has started yet.
-        os._exit(1)
+        sys.exit(str(error))
 
 
 class Session:

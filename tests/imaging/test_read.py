@@ -1,0 +1,107 @@
+import struct
+import zlib
+
+import cv2
+import numpy as np
+import pydicom
+import pytest
+import tifffile
+from layouts import save
+from PIL import Image
+
+from fundusflow.errors import FundusflowError, UnusablePhotograph
+from fundusflow.imaging.masks import read_mask
+from fundusflow.imaging.read import photograph_shape, read_rgb
+
+
+def rotated(path, rgb, **options):
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    save(path, np.ascontiguousarray(np.rot90(rgb)), exif=exif, **options)
+
+
+def dicom(path, rgb):
+    data = pydicom.Dataset()
+    data.SOPClassUID = pydicom.uid.OphthalmicPhotography8BitImageStorage
+    data.PatientName = "Doe^Jane"
+    data.set_pixel_data(rgb, "RGB", 8)
+    data.save_as(path, enforce_file_format=True)
+
+
+def deep(scale):
+    return lambda path, rgb: cv2.imwrite(str(path), np.uint16(np.rint(rgb[..., ::-1] * scale)))
+
+
+FORMS = {
+    "progressive.jpg": lambda p, rgb: save(p, rgb, progressive=True, quality=98, subsampling=0),
+    "cmyk.jpg": lambda p, rgb: Image.fromarray(rgb).convert("CMYK").save(p, quality=98),
+    "rotated.JPG": lambda p, rgb: rotated(p, rgb, quality=98, subsampling=0),
+    "rotated.png": rotated,
+    "rotated.tif": rotated,
+    "alpha.png": lambda p, rgb: save(p, np.dstack([rgb, rgb[..., 0] | 255])),
+    "16.png": deep(257.0),
+    "16.tif": deep(257.0),
+    "12-in-16.png": deep(4095 / 255),
+    "12-in-16.tif": deep(4095 / 255),
+    "16.ppm": deep(257.0),
+    "12-in-16-plain.tif": lambda p, rgb: tifffile.imwrite(p, rgb.astype(np.uint16) << 4),
+    "plain.ppm": save,
+    "plain.bmp": save,
+    "plain.webp": lambda p, rgb: save(p, rgb, lossless=True),
+    "really a png é.jpg": lambda p, rgb: save(p, rgb, format="PNG"),
+    "IM0001": dicom,
+}
+
+
+@pytest.mark.parametrize("name", FORMS)
+def test_every_form_reads_as_the_clean_copy(name, eye, tmp_path):
+    FORMS[name](tmp_path / name, eye.rgb)
+    rgb = read_rgb(tmp_path / name)
+    assert rgb.shape == eye.rgb.shape
+    assert np.abs(rgb.astype(int) - eye.rgb).mean() < 1.5
+    if name != "IM0001":
+        assert photograph_shape(tmp_path / name) == rgb.shape[:2]
+
+
+@pytest.mark.parametrize("name", ["progressive.jpg", "alpha.png", "16.png", "plain.bmp", "IM0001"])
+def test_a_truncated_file_is_refused(name, eye, tmp_path):
+    FORMS[name](path := tmp_path / name, eye.rgb)
+    path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])
+    with pytest.raises(UnusablePhotograph, match=r"truncated|cut short"):
+        read_rgb(path)
+
+
+@pytest.mark.parametrize("side", [9_000, 60_000])
+def test_a_huge_image_is_refused_by_its_header(side, tmp_path):
+    png = bytearray(save(tmp_path / "a.png", np.zeros((1, 1, 3), np.uint8)).read_bytes())
+    png[16:24] = struct.pack(">II", side, side)
+    png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
+    (tmp_path / "a.png").write_bytes(png)
+    with pytest.raises(UnusablePhotograph, match="64 megapixels"):
+        read_rgb(tmp_path / "a.png")
+
+
+MASKS = {
+    "red palette.tif": lambda p, m: save(p, m, palette=[0, 0, 0, 255, 0, 0]),
+    "off-black palette.gif": lambda p, m: save(p, m, palette=[4, 2, 4, 252, 254, 252]),
+    "white first.png": lambda p, m: save(p, ~m, palette=[255, 255, 255, 0, 0, 0]),
+    "opaque.tif": lambda p, m: save(p, np.uint8(np.dstack([m, 0 * m, 0 * m, m | True]) * 255)),
+    "200.png": lambda p, m: save(p, m * np.uint8(200)),
+    "200 and 255.png": lambda p, m: save(p, m * np.uint8(200 + 55 * (np.arange(m.shape[1]) % 2))),
+    "ones.png": lambda p, m: save(p, np.uint8(m)),
+    "bits.png": save,
+}
+
+
+@pytest.mark.parametrize("name", MASKS)
+@pytest.mark.parametrize("empty", [False, True])
+def test_masks_are_read_by_what_they_show(name, empty, eye, tmp_path):
+    mask = eye.masks["ex"] & (not empty)
+    MASKS[name](tmp_path / name, mask)
+    assert np.array_equal(read_mask(tmp_path / name), mask)
+
+
+def test_a_broken_mask_is_named(tmp_path):
+    (tmp_path / "broken.tif").write_text("no")
+    with pytest.raises(FundusflowError, match=r"broken\.tif"):
+        read_mask(tmp_path / "broken.tif")
