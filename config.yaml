@@ -10,6 +10,9 @@ sources: {} # ARCHIVE: URL, for another address; docs/datasets.md names the arch
 datasets: [idrid-lesions, idrid-grading, drive, diaretdb1, e-ophtha, hrf, chase_db1]
 phantoms: {} # synthetic datasets; see workflow/studies/demo.yaml
 
+own_datasets: {} # docs/own-data.md; for example, clinic: { sheet: clinic/photographs.xlsx }
+other_tools: {} # masks to score; for example, theirs: { dataset: drive, masks: { vessels: DIR } }
+
 parts: [playout, basu, compact] # what the default target takes in
 budget: auto # one of `budgets` below; auto is full with a GPU and reduced without
 device: auto # cpu or cuda
@@ -53,7 +56,7 @@ playout:
 
   lesion_share: 0.6 # of the patches are drawn around a lesion (ours)
   glare_share: 0.15 # and these around the brightest healthy spots, mostly the disc (ours)
-  augmentation: &augmentation # the largest change of each kind (ours)
+  augmentation: # the largest change of each kind (ours)
     flips: true
     translation: 0.25 # of the patch
     rotation: 180 # degrees
@@ -65,6 +68,7 @@ playout:
     gamma: 0.15
     saturation: 0.05
     value: 0.05
+    camera: 0 # blur, noise and compression are not among the paper's
   costs: { bright: 1, red: 1, auxiliary: 0.02 } # ours
   adadelta: { rho: 0.95, weight_decay: 0.0005 }
   crf: # ours; deviations of the Gaussian kernels
@@ -84,13 +88,13 @@ compact: # ResNet-18 U-Nets; workflow/studies/release.yaml has those that ship
   networks:
     drive-vessels:
       data: { dataset: drive }
-      model: { view: { diameter: 1072 }, outputs: [vessels] }
-      pretrained: false
-      sampling:
-        patch: 128
-        lesion_share: 0.3
-        glare_share: 0.05
-        augmentation: { <<: *augmentation, translation: 0.1, elastic: 0, camera: 0.1 }
+      outputs: [vessels]
+      start: scratch
+      view: { diameter: 1072 }
+      patch: 128
+      lesion_share: 0.3
+      glare_share: 0.05
+      augmentation: { translation: 0.1, scale: 0.15, camera: 0.1 }
       batch: 8
       iterations: 200
       epochs: 12

@@ -1,4 +1,4 @@
-# The jobs' libraries under `snakemake --sdm conda`. fundusflow itself comes from this checkout.
+# The jobs' libraries under `snakemake --sdm conda`. fundusflow itself is linked in.
 channels:
   - conda-forge
   - nodefaults
@@ -12,9 +12,11 @@ dependencies:
       - jinja2
       - matplotlib
       - opencv-python-headless
+      - openpyxl
       - pandas>=2.2
       - pillow>=11
       - pydantic>=2.7
+      - pydicom>=3
       - pytorch-lightning>=2.6
       - requests
       - safetensors

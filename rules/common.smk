@@ -8,7 +8,7 @@ from fundusflow.datasets.catalogue import ARCHIVES, DATASETS
 from fundusflow.inference.classical import CLASSICAL
 from fundusflow.inference.shipped import SHIPPED
 from fundusflow.study.plan import TARGETS
-from fundusflow.study.runs import DIAGNOSIS, GRADING
+from fundusflow.study.runs import DIAGNOSIS, GRADING, OTHER
 from fundusflow.versions import code_version
 
 LOGS = RESULTS / "logs"
@@ -27,26 +27,30 @@ wildcard_constraints:
     split="test|all",
 
 
+def one_of(names):
+    return "|".join(names) or "(?!)"
+
+
 def manifest_of(dataset):
     return RESULTS / "manifests" / f"{dataset}.csv"
+
+
+def runs_of(name):
+    with plainly():
+        return plan.runs_of(name)
 
 
 def scores_of(name):
     return [
         RESULTS / "runs" / run.name / "scores" / f"{dataset}.{split}"
-        for run in plan.runs_of(name)
+        for run in runs_of(name)
         if run.scored
         for dataset, split in plan.scorings(run)
     ]
 
 
 def target(name):
-    def tables(wildcards):
-        with plainly():
-            plan.runs_of(name)
-        return RESULTS / TABLES[name] / "metrics.csv"
-
-    return tables
+    return RESULTS / TABLES[name] / "metrics.csv"
 
 
 def titled(text):
@@ -62,7 +66,7 @@ def has_network(wildcards):
 
 
 def sheets(wildcards):
-    runs = plan.runs_of("all")
+    runs = runs_of("all")
     names = [f"augmentations.{run.experiments[0]}" for run in runs if run.part == "playout"]
     names += [f"steps.{run.name}" for run in runs if run.name in CLASSICAL]
     return [RESULTS / "figures" / f"{name}.jpg" for name in dict.fromkeys(names)]
@@ -81,3 +85,8 @@ def run_settings(wildcards):
 
 def stage_model(stage):
     return lambda w: str(model_of(f"{w.method.rpartition('-')[0]}-{stage}")).format_map(w)
+
+
+def compact_start(wildcards):
+    network = study.compact.networks[wildcards.experiment]
+    return rules.encoder.output if network.start == "imagenet" else network.start_model or []

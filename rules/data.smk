@@ -24,7 +24,7 @@ rule manifest:
     log:
         LOGS / "manifest.{dataset}.log",
     wildcard_constraints:
-        dataset="|".join(DATASETS),
+        dataset=one_of(DATASETS),
     conda:
         ENVIRONMENT
     params:
@@ -37,6 +37,26 @@ rule manifest:
         " --seed {params.seed} --out {output.manifest:q} 2>&1 | tee {log:q}"
 
 
+rule own_manifest:
+    output:
+        manifest=manifest_of("{dataset}"),
+        signatures=manifest_of("{dataset}").with_suffix(".npy"),
+    log:
+        LOGS / "manifest.{dataset}.log",
+    wildcard_constraints:
+        dataset=one_of(study.own_datasets),
+    conda:
+        ENVIRONMENT
+    params:
+        settings=lambda w: study.own_datasets[w.dataset].model_dump_json(),
+        files=lambda w: study.own_datasets[w.dataset].version,
+        seed=study.split_seed,
+        code=code_version("datasets.own", "datasets.selection"),
+    shell:
+        "fundusflow step own-manifest --settings {params.settings:q} --seed {params.seed}"
+        " --out {output.manifest:q} 2>&1 | tee {log:q}"
+
+
 rule phantoms:
     output:
         manifest=manifest_of("{dataset}"),
@@ -45,7 +65,7 @@ rule phantoms:
     log:
         LOGS / "phantoms.{dataset}.log",
     wildcard_constraints:
-        dataset="|".join(study.phantoms) or "phantoms",
+        dataset=one_of(study.phantoms),
     conda:
         ENVIRONMENT
     params:

@@ -20,3 +20,26 @@ rule score:
         "fundusflow step score --model {input.model:q} --manifest {input.manifest:q}"
         " --split {wildcards.split} --selections {input.selections:q} --device {resources.device}"
         " --tta {params.tta} --out {output:q} 2>&1 | tee {log:q}"
+
+
+rule score_masks:
+    input:
+        manifest_of("{dataset}"),
+    output:
+        directory(RESULTS / "runs" / f"{OTHER}{{tool}}" / "scores" / "{dataset}.test"),
+    log:
+        LOGS / "score.{tool}.{dataset}.log",
+    wildcard_constraints:
+        tool=one_of(study.other_tools),
+    conda:
+        ENVIRONMENT
+    params:
+        tool=lambda w: study.other_tools[w.tool].model_dump_json(),
+        record=lambda w: plan.outside_record(w.tool).model_dump_json(),
+        code=code_version("evaluation.evaluate"),
+    shell:
+        "fundusflow step score-masks --tool {params.tool:q} --record {params.record:q}"
+        " --manifest {input:q} --out {output:q} 2>&1 | tee {log:q}"
+
+
+ruleorder: score_masks > score

@@ -1,12 +1,10 @@
 # Reads and checks the config, and sets how jobs run.
 
-import shlex
-import sys
 from pathlib import Path
 
 from fundusflow.study.config import Config
 from fundusflow.study.plan import Plan, gpu_is_here
-from fundusflow.study.session import Session, plainly, study_file
+from fundusflow.study.session import Session, job_python, plainly, study_file
 
 HOME = Path(workflow.main_snakefile).parent
 ENVIRONMENT = str(HOME / "envs" / "fundusflow.yaml")
@@ -29,11 +27,7 @@ with plainly():
 RESULTS = Path("results", study.study)
 session = Session(plan, RESULTS)
 
-# Under --sdm conda the environment brings the libraries, and this checkout the package.
-if any(method.name == "CONDA" for method in workflow.deployment_settings.deployment_method):
-    PYTHON = f"PYTHONPATH={shlex.quote(str(HOME / 'src'))} python"
-else:
-    PYTHON = shlex.quote(sys.executable)
+PYTHON = job_python(any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method))
 shell.prefix(
     "set -euo pipefail; export OPENCV_FOR_THREADS_NUM=$OMP_NUM_THREADS; "
     'fundusflow() {{ %s -m fundusflow "$@"; }}; ' % PYTHON

@@ -56,7 +56,7 @@ use rule train_likelihood as train_compact with:
     input:
         selection=SELECTION,
         prepared=PREPARED,
-        start=lambda w: rules.encoder.output if plan.job_of(w.experiment).pretrained else [],
+        start=compact_start,
     wildcard_constraints:
         method="compact",
     params:

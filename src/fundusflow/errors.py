@@ -11,3 +11,8 @@ class UnusablePhotograph(FundusflowError):
     def __init__(self, reason: str, path: Path | None = None) -> None:
         super().__init__(f"{path}: {reason}" if path else reason)
         self.reason = reason
+
+
+def listed(heading: str, problems: list[str], most: int = 50) -> str:
+    more = [f"and {len(problems) - most} more"] * (len(problems) > most)
+    return "\n  ".join([f"{heading}:", *problems[:most], *more])

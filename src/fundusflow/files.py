@@ -30,3 +30,12 @@ def file_digest(path: Path, algorithm: str = "sha256") -> str:
 def short_digest(*parts: object) -> str:
     """A short version string for the text of `parts`."""
     return hashlib.sha256("\0".join(map(str, parts)).encode()).hexdigest()[:12]
+
+
+def stamp(path: Path) -> tuple[int, int] | None:
+    """Changes when a file does, without reading it."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns

@@ -6,7 +6,7 @@ from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
-from fundusflow.errors import FundusflowError
+from fundusflow.errors import FundusflowError, listed
 
 
 class Strict(BaseModel):
@@ -30,8 +30,8 @@ class Strict(BaseModel):
                 ": ".join(filter(None, (".".join(map(str, problem["loc"])), problem["msg"])))
                 for problem in error.errors()
             ]
-            listed = "\n  ".join(lines).replace("Value error, ", "")
-            raise FundusflowError(f"Correct {source}:\n  {listed}") from None
+            message = listed(f"Correct {source}", lines).replace("Value error, ", "")
+            raise FundusflowError(message) from None
 
 
 def unknown_name(name: str, known: Iterable[str]) -> str:

@@ -154,7 +154,7 @@ def test_a_lost_file_is_named(name, gone, data):
 def test_a_lost_folder_of_masks_does_not_read_as_healthy(data):
     for folder in list(data.rglob("3. Hard Exudates")):
         shutil.rmtree(folder)
-    with pytest.raises(FundusflowError, match="_EX.tif"):
+    with pytest.raises(FundusflowError, match=r"_EX\.tif"):
         read("idrid-lesions", data)
 
 

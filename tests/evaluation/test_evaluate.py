@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from fundusflow.datasets.synthetic import PhantomSet, write_phantoms
 from fundusflow.evaluation.differences import paired_differences
-from fundusflow.evaluation.evaluate import evaluate
+from fundusflow.evaluation.evaluate import choose, evaluate
 from fundusflow.evaluation.scores import read_table
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.method import Findings
@@ -22,7 +22,7 @@ def samples(tmp_path_factory):
 
 
 def by_brightness(cut):
-    def method(photograph):
+    def method(_, photograph):
         green = photograph.rgb[..., 1].copy()
         return Findings(
             {"ex": green > cut}, {"ex": green}, {"disc": (200, 200)}, float(green.max()) / 255
@@ -40,7 +40,14 @@ def score(samples, folder, cut=130, seen=(), labels=("ex",)):
         code_version="",
         parameters={},
     )
-    evaluate(by_brightness(cut), labels, record, "phantoms", samples, "test", set(seen), folder)
+    evaluate(
+        by_brightness(cut),
+        labels,
+        record,
+        "phantoms",
+        choose(samples, labels, "test", set(seen)),
+        folder,
+    )
     return read_table(folder / "metrics.csv").set_index(["label", "metric"])
 
 

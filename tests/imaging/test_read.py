@@ -59,8 +59,7 @@ def test_every_form_reads_as_the_clean_copy(name, eye, tmp_path):
     rgb = read_rgb(tmp_path / name)
     assert rgb.shape == eye.rgb.shape
     assert np.abs(rgb.astype(int) - eye.rgb).mean() < 1.5
-    if name != "IM0001":
-        assert photograph_shape(tmp_path / name) == rgb.shape[:2]
+    assert photograph_shape(tmp_path / name) == rgb.shape[:2]
 
 
 @pytest.mark.parametrize("name", ["progressive.jpg", "alpha.png", "16.png", "plain.bmp", "IM0001"])

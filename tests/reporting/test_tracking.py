@@ -20,7 +20,10 @@ def test_curves_grow_and_a_resumed_run_stays_one_run(tmp_path, monkeypatch):
         return {
             run.data.tags["version"]: (
                 run.info.status,
-                [point.step for point in client.get_metric_history(run.info.run_id, "train_loss")],
+                [
+                    point.step
+                    for point in client.get_metric_history(run.info.run_id, "curves/train_loss")
+                ],
             )
             for run in client.search_runs(["1"], "run_name = 'net (synthetic data)'")
         }

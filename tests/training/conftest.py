@@ -26,6 +26,7 @@ def sampling():
         rotation=180,
         shear=8,
         elastic=1,
+        camera=0,
         **dict.fromkeys(["translation", "scale", "contrast", "gamma"], 0.15),
         **dict.fromkeys(["brightness", "saturation", "value"], 0.04),
     )

@@ -134,8 +134,11 @@ def test_mlflow_has_each_run_once(study, monkeypatch):
     run_id = run.info.run_id
     assert run.data.params["adadelta.rho"] == "0.95"
     assert len(run.data.tags["code_version"]) == len(run.data.tags["data_version"]) == 12
-    assert [point.step for point in client.get_metric_history(run_id, "train_loss")] == [3, 6]
-    assert len(client.get_metric_history(run_id, "diaretdb1.test/red_dice")) == 1
+    assert [point.step for point in client.get_metric_history(run_id, "curves/train_loss")] == [
+        3,
+        6,
+    ]
+    assert len(client.get_metric_history(run_id, "scores.diaretdb1.test/red_dice")) == 1
     assert "diaretdb1.test/red-worst.jpg" in [
         f.path for f in client.list_artifacts(run_id, "diaretdb1.test")
     ]

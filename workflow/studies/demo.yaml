@@ -27,26 +27,11 @@ compact:
     everything:
       data: { dataset: phantoms, extra: { phantoms-other: { count: 0 } } }
       grade_on: phantoms-other
-      model:
-        view: { diameter: 384, light_window: 0.3 }
-        outputs: [ma, he, ex, se, vessels, disc, disc_spot, fovea_spot]
-      pretrained: false
-      sampling:
-        patch: 96
-        lesion_share: 0.8
-        glare_share: 0.05
-        augmentation:
-          flips: true
-          translation: 0.25
-          rotation: 20
-          shear: 0
-          scale: 0.1
-          elastic: 0
-          brightness: 0.03
-          contrast: 0.2
-          gamma: 0.1
-          saturation: 0.03
-          value: 0.03
+      outputs: [ma, he, ex, se, vessels, disc, disc_spot, fovea_spot]
+      start: scratch
+      view: { diameter: 384, light_window: 0.3 }
+      patch: 96
+      augmentation: { rotation: 20, scale: 0.1, camera: 0 }
       batch: 6
       iterations: 100
       epochs: 8

@@ -19,47 +19,24 @@ compact:
           # The other healthy eyes are kept for the grader, which must see the network's mistakes.
           idrid-grading: { count: 40, healthy: true }
       grade_on: idrid-grading
-      model:
-        view: { diameter: 1280, light_window: 0.3 }
-        outputs: [ma, he, ex, se, vessels]
-      pretrained: true
-      sampling:
-        patch: 192
-        lesion_share: 0.75
-        glare_share: 0.08
-        augmentation: &augmentation
-          flips: true
-          translation: 0.25
-          rotation: 180
-          shear: 0
-          scale: 0.2
-          elastic: 0
-          brightness: 0.02
-          contrast: 0.1
-          gamma: 0.05
-          saturation: 0.02
-          value: 0.02
-          camera: 0.2
-      batch: 10
-      iterations: 250
+      outputs: [ma, he, ex, se, vessels]
+      start: imagenet
+      view: { diameter: 1280, light_window: 0.3 }
       epochs: 32
       rate: 0.002
-      validation_patches: 250
 
     landmarks:
       data:
         dataset: idrid-lesions
         extra:
           idrid-grading: {}
-      model:
-        view: { diameter: 384, light_window: 0.5 }
-        outputs: [disc, disc_spot, fovea_spot]
-      pretrained: true
-      sampling:
-        patch: 224
-        lesion_share: 0.85
-        glare_share: 0.05
-        augmentation: { <<: *augmentation, translation: 0.35, rotation: 25, scale: 0.25 }
+      outputs: [disc, disc_spot, fovea_spot]
+      start: imagenet
+      view: { diameter: 384, light_window: 0.5 }
+      patch: 224
+      lesion_share: 0.85
+      glare_share: 0.05
+      augmentation: { translation: 0.35, rotation: 25, scale: 0.25 }
       batch: 6
       iterations: 150
       epochs: 12

@@ -47,6 +47,8 @@ def _search(folder: Path, inputs: Inputs, visited: set[Path]) -> None:
             inputs.passed_over += 1
         elif path.is_dir():
             _search(path, inputs, visited)
+        elif path.is_fifo() or path.is_socket():  # reading one would never end
+            inputs.passed_over += 1
         elif path.suffix.lower() in SUFFIXES + UNSUPPORTED or has_image_content(path):
             inputs.photographs.append(path)
         else:

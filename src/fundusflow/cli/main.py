@@ -7,7 +7,7 @@ from importlib import import_module
 from fundusflow.errors import FundusflowError
 
 # Each of these modules has `register(commands)`, which sets `run` on the parsers that it adds.
-COMMAND_MODULES = ("analyze", "datasets", "tracking", "step")
+COMMAND_MODULES = ("analyze", "workflow", "datasets", "tracking", "step")
 REMEDIES: dict[int | None, str] = {
     errno.ENOSPC: "Finished work is kept. Free some disk space",
     errno.EDQUOT: "Finished work is kept. Free some of your quota",

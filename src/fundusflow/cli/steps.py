@@ -6,18 +6,21 @@ from pathlib import Path
 from typing import Any
 
 from fundusflow.datasets.catalogue import DATASETS, Holding
+from fundusflow.datasets.census import count_positives
 from fundusflow.datasets.declaration import Archive
-from fundusflow.datasets.manifest import read_manifest
+from fundusflow.datasets.manifest import Sample, read_manifest
+from fundusflow.datasets.own import OwnDataset
 from fundusflow.datasets.selection import Signed
-from fundusflow.datasets.synthetic import PhantomSet
+from fundusflow.datasets.synthetic import PhantomSet, write_phantoms
 from fundusflow.errors import FundusflowError
+from fundusflow.evaluation.outside import OutsideMasks, findings_from
 from fundusflow.files import write_text
 from fundusflow.imaging.normalise import View
 from fundusflow.inference.model_file import MODEL_FILE, read_card, read_weights, save_model
 from fundusflow.labels import LESION_GROUPS
 from fundusflow.reporting.overview import Overview
 from fundusflow.runs import RunRecord, begin_run, read_record
-from fundusflow.study.config import Experiment, active
+from fundusflow.study.experiments import Experiment, active
 from fundusflow.training import prepared
 from fundusflow.training.settings import AnyJob, Sampling
 
@@ -36,20 +39,25 @@ def download(archive: Archive, folder: Path, outcome: Path) -> None:
 
 def manifest(dataset: str, data_dir: Path, seed: int, out: Path) -> None:
     """unpack, check and list a public dataset"""
-    from fundusflow.datasets.census import count_positives
-
     holding = Holding(DATASETS[dataset], data_dir)
     if not (samples := holding.read(seed)):
         raise FundusflowError(f"{dataset} has no photographs. {holding.remedy}")
-    print(f"{dataset}: {len(samples)} photographs, positives {count_positives(samples)}")
+    _list(samples, out)
+
+
+def own_manifest(settings: OwnDataset, seed: int, out: Path) -> None:
+    """check and list one of your own datasets"""
+    _list(settings.read(seed), out)
+
+
+def _list(samples: list[Sample], out: Path) -> None:
+    print(f"{out.stem}: {len(samples)} photographs, positives {count_positives(samples)}")
     Signed.of(samples).write(out)
 
 
 def phantoms(settings: PhantomSet, folder: Path, out: Path) -> None:
     """generate a synthetic dataset"""
-    from fundusflow.datasets.synthetic import write_phantoms
-
-    Signed.of(write_phantoms(settings, folder)).write(out)
+    _list(write_phantoms(settings, folder), out)
 
 
 def duplicates(manifests: list[Path], out: Path) -> None:
@@ -160,7 +168,7 @@ def score(
     out: Path,
 ) -> None:
     """score a model on a dataset, at native resolution"""
-    from fundusflow.evaluation.evaluate import evaluate
+    from fundusflow.evaluation.evaluate import choose, evaluate
     from fundusflow.inference.load import load_method
 
     dataset = Signed.read(manifest)
@@ -169,7 +177,21 @@ def score(
     record = read_record(model.parent)
     if tta:
         record = record.model_copy(update={"method": f"{record.method}+tta"})
-    evaluate(method, labels, record, manifest.stem, dataset.samples, split, seen, out)
+    chosen = choose(dataset.samples, labels, split, seen)
+    evaluate(lambda _, photograph: method(photograph), labels, record, manifest.stem, chosen, out)
+
+
+def score_masks(tool: OutsideMasks, record: RunRecord, manifest: Path, out: Path) -> None:
+    """score the masks that another tool made"""
+    from fundusflow.evaluation.evaluate import choose, evaluate
+
+    labels = tuple(tool.masks)
+    chosen = choose(read_manifest(manifest), labels, "test", set())
+    files = tool.files(chosen.samples)
+    begin_run(out.parent.parent, record)
+    evaluate(
+        lambda sample, _: findings_from(files, sample), labels, record, manifest.stem, chosen, out
+    )
 
 
 def tables(overview: Overview, scores: list[Path], out: Path) -> None:
@@ -195,6 +217,16 @@ def report(
 
 
 STEPS = (
-    *(download, manifest, phantoms, duplicates, select, normalise, shrink, augmentations),
-    *(encoder, train, grade, untrained, panels, score, tables, report),
+    *(
+        download,
+        manifest,
+        own_manifest,
+        phantoms,
+        duplicates,
+        select,
+        normalise,
+        shrink,
+        augmentations,
+    ),
+    *(encoder, train, grade, untrained, panels, score, score_masks, tables, report),
 )

@@ -12,6 +12,12 @@ from fundusflow.errors import FundusflowError
 from fundusflow.store import DATABASE, store_exists, tracking_uri
 
 POLL_SECONDS = 5
+# No worker processes, and none of the features that would reach the internet.
+QUIET_SERVER = {
+    "MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false",
+    "MLFLOW_ENABLE_AI_GATEWAY": "false",
+    "MLFLOW_MODEL_CATALOG_URI": "",
+}
 
 
 def register(commands: Any) -> None:
@@ -57,7 +63,8 @@ def _ui(args: argparse.Namespace) -> None:
             f"There is no {DATABASE} here. Run a study in this folder, or rebuild it from one "
             "with: fundusflow publish results/<study>"
         )
-    print(f"MLflow is starting at http://127.0.0.1:{args.port}", flush=True)
+    page = "#/experiments?workflowType=machine_learning"
+    print(f"MLflow is starting at http://127.0.0.1:{args.port}/{page}", flush=True)
     command = [sys.executable, "-m", "mlflow", "server", "--backend-store-uri", tracking_uri()]
     command += ["--host", "127.0.0.1", "--port", str(args.port), "--workers", "1"]
-    os.execve(sys.executable, command, os.environ | {"MLFLOW_SERVER_ENABLE_JOB_EXECUTION": "false"})
+    os.execve(sys.executable, command, os.environ | QUIET_SERVER)

@@ -16,7 +16,7 @@ from fundusflow.datasets.hrf import HRF
 from fundusflow.datasets.idrid import IDRID_GRADING, IDRID_LESIONS
 from fundusflow.datasets.manifest import Sample
 from fundusflow.datasets.splits import hold_out
-from fundusflow.files import short_digest
+from fundusflow.files import short_digest, stamp
 
 DATASETS = {
     d.name: d for d in (IDRID_LESIONS, IDRID_GRADING, DRIVE, DIARETDB1, E_OPHTHA, HRF, CHASE_DB1)
@@ -47,7 +47,7 @@ class Holding:
     def version(self) -> str:
         """Changes with the user's files of this dataset, but not when an archive is unpacked."""
         own = [
-            (name, path.stat().st_size, path.stat().st_mtime_ns)
+            (name, stamp(path))
             for name, path in self.folder.files.items()
             if f"{archives.UNPACKED}/" not in name
             and (path in self._zips or (match(self._wanted, name) and not _is_zip(name)))

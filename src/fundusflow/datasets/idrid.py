@@ -1,6 +1,6 @@
 """IDRiD: 81 photographs with lesion and disc masks, and 516 with grades and landmarks."""
 
-import csv
+import re
 from functools import partial
 from pathlib import Path
 
@@ -71,22 +71,23 @@ def read_grading(folder: Folder) -> list[Sample]:
 
 def _read_table(path: Path, columns: int, most: int) -> dict[str, list[int]]:
     """The numbers after each photograph's name. Headers vary, and empty rows and columns abound."""
-    table = {}
-    with path.open(newline="", encoding="utf-8-sig", errors="replace") as file:
-        rows = [(line, row) for line, row in enumerate(csv.reader(file), 1) if "".join(row).strip()]
-    for line, row in rows:
-        name, *values = (cell.strip().lower() for cell in row[: 1 + columns])
-        if line == rows[0][0] and not name.startswith("idrid_"):
+    table: dict[str, list[int]] = {}
+    for number, line in enumerate(path.read_text("utf-8-sig", "replace").splitlines(), 1):
+        name, *values = (cell.strip(' "') for cell in re.split(r"[,;\t]", line.lower()))
+        photograph = re.fullmatch(r"idrid_(\d+)", name)
+        if not any([name, *values]) or not (photograph or table):
             continue
-        number = name.removeprefix("idrid_")
-        valid = [int(value) for value in values if value.isdecimal() and int(value) <= most]
-        if not number.isdecimal() or len(valid) != columns or number in table:
+        valid = [
+            int(value) for value in values[:columns] if value.isdecimal() and int(value) <= most
+        ]
+        if not photograph or len(valid) != columns or photograph[1] in table:
             raise FundusflowError(
-                f"{path}, line {line}: expected a new IDRiD_NNN and {columns} whole number(s) up "
-                f"to {most}, separated by commas, but found {','.join(row)[:60]!r}. "
-                "Restore the published table."
+                f"{path}, line {number}: expected a new IDRiD_NNN and {columns} whole number(s) "
+                f"up to {most}, but found {line[:60]!r}. Restore the published table."
             )
-        table[number] = valid
+        table[photograph[1]] = valid
+    if not table:
+        raise FundusflowError(f"{path} lists no photographs. Restore the published table.")
     return table
 
 

@@ -8,7 +8,6 @@ from typing import Literal, cast
 
 import numpy as np
 
-from fundusflow.errors import FundusflowError
 from fundusflow.files import atomic
 from fundusflow.imaging.arrays import Mask, Point
 from fundusflow.imaging.masks import read_mask
@@ -51,13 +50,7 @@ class Sample:
         """The annotation of a known label or lesion group, for a photograph of this shape."""
         truth = np.zeros(shape[:2], bool)
         for path in filter(None, (self.masks[part] for part in parts_of(label))):
-            mask = read_mask(path, self.mask_cut)
-            if mask.shape != truth.shape:
-                raise FundusflowError(
-                    f"The mask {path} is {mask.shape[1]}x{mask.shape[0]} pixels, but its "
-                    f"photograph is {shape[1]}x{shape[0]}. Restore both to their published size."
-                )
-            truth |= mask
+            truth |= read_mask(path, self.mask_cut, shape)
         return truth
 
 

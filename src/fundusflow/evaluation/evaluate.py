@@ -1,6 +1,8 @@
 """Scoring one method on one dataset, through the interface that `analyze` uses."""
 
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import PIL.Image
@@ -12,44 +14,45 @@ from fundusflow.imaging.arrays import Image, Mask
 from fundusflow.imaging.frame import no_wider
 from fundusflow.imaging.overlay import caption, overlay
 from fundusflow.imaging.photograph import Photograph
-from fundusflow.inference.method import Findings, Method
+from fundusflow.inference.method import Findings
 from fundusflow.labels import is_lesion
 from fundusflow.runs import RunRecord
 
 OVERLAY_WIDTH = 720
 
+Find = Callable[[Sample, Photograph], Findings]
+
+
+class Chosen(NamedTuple):
+    samples: list[Sample]
+    split: str
+    note: str
+
+
+def choose(samples: list[Sample], labels: tuple[str, ...], split: str, seen: set[str]) -> Chosen:
+    """`split` is one split or "all". `seen` names the twins of what the model learned from."""
+    scorable = [sample for sample in samples if any(_scorable(sample, k) for k in labels)]
+    if split == "test" and not _in_split(scorable, "test") and _in_split(scorable, "val"):
+        note = "the test split has no labels, so held-out training photographs are scored"
+        return Chosen(_in_split(scorable, "val"), "val", note)
+    unseen = [sample for sample in _in_split(scorable, split) if sample.id not in seen]
+    twins = len(_in_split(scorable, split)) - len(unseen)
+    return Chosen(unseen, split, f"{twins} left out as twins of training photographs" * (twins > 0))
+
 
 def evaluate(
-    method: Method,
-    labels: tuple[str, ...],
-    record: RunRecord,
-    dataset: str,
-    samples: list[Sample],
-    split: str,
-    seen: set[str],
-    folder: Path,
+    find: Find, labels: tuple[str, ...], record: RunRecord, dataset: str, chosen: Chosen, out: Path
 ) -> None:
-    """`split` is one split or "all". `seen` names the twins of what the model trained on."""
-    scorable = [sample for sample in samples if any(_scorable(sample, k) for k in labels)]
-    notes = []
-    if split == "test" and not _in_split(scorable, "test") and _in_split(scorable, "val"):
-        split = "val"
-        notes.append("the test split has no labels, so held-out training photographs are scored")
-    chosen = _in_split(scorable, split)
-    if twins := [sample for sample in chosen if sample.id in seen and split != "val"]:
-        notes.append(f"{len(twins)} left out as twins of training photographs")
-
-    (folder / OVERLAYS_FOLDER).mkdir(parents=True, exist_ok=True)
+    (out / OVERLAYS_FOLDER).mkdir(parents=True, exist_ok=True)
     tallied = [
-        (sample, _examine(method, sample, folder / OVERLAYS_FOLDER, record.synthetic))
-        for sample in chosen
-        if sample not in twins
+        (sample, _examine(find, sample, out / OVERLAYS_FOLDER, record.synthetic))
+        for sample in chosen.samples
     ]
     about = record.model_dump(include={"method", "trained_on", "seed", "budget", "synthetic"})
     write_scores(
-        folder, tallied, labels, about | {"dataset": dataset, "split": split}, "; ".join(notes)
+        out, tallied, labels, about | {"dataset": dataset, "split": chosen.split}, chosen.note
     )
-    print(f"{record.method}: scored {len(tallied)} photographs of {dataset} ({split})", *notes)
+    print(f"{record.method}: {len(tallied)} photographs of {dataset}, {chosen.split}.", chosen.note)
 
 
 def _in_split(samples: list[Sample], split: str) -> list[Sample]:
@@ -63,9 +66,9 @@ def _scorable(sample: Sample, label: str) -> bool:
     return sample.knows(label) or label in sample.landmarks or healthy
 
 
-def _examine(method: Method, sample: Sample, overlays: Path, synthetic: bool) -> Tally:
+def _examine(find: Find, sample: Sample, overlays: Path, synthetic: bool) -> Tally:
     photograph = Photograph.open(sample.image)
-    findings = method(photograph)
+    findings = find(sample, photograph)
     truths = {k: sample.truth(k, photograph.rgb.shape) for k in findings.masks if sample.knows(k)}
     picture = _side_by_side(photograph.rgb, sample, truths, findings, synthetic)
     PIL.Image.fromarray(picture).save(overlays / f"{sample.id}.jpg", quality=85)

@@ -43,6 +43,7 @@ def overlay(
 
 
 def caption(picture: Image, text: str) -> None:
-    """Write in the top left corner, which lies outside a field of view."""
-    for colour, thickness in ((0, 0, 0), 3), ((255, 255, 255), 1):
-        cv2.putText(picture, text, (6, 18), cv2.FONT_HERSHEY_SIMPLEX, 0.5, colour, thickness)
+    """Write in the top left corner, where a field of view seldom reaches."""
+    (width, _), _ = cv2.getTextSize(text, cv2.FONT_HERSHEY_SIMPLEX, 0.5, 1)
+    picture[:24, : width + 12] = 0
+    cv2.putText(picture, text, (6, 17), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (255, 255, 255))

@@ -45,7 +45,10 @@ def read_rgb(path: Path, at_least: int | None = None) -> Image:
 
 
 def photograph_shape(path: Path) -> tuple[int, int]:
-    """Height and width as displayed, from the header alone."""
+    """Height and width as displayed, mostly from the header alone."""
+    if is_dicom(path):
+        height, width, _ = read_rgb(path).shape
+        return height, width
     with _decoding(path), _open(path) as image:
         # A PNG may keep its orientation after the pixels; looking there would decode them all.
         orientation = PIL.Image.Image.getexif(image).get(Tag.Orientation)

@@ -76,7 +76,7 @@ def _describe(manifest: Path) -> dict[str, object]:
         "Validation": splits["val"],
         "Test": splits["test"],
         "Labels": ", ".join(labels),
-        "Source": f"{public.credit}; {public.terms}" if public else "synthetic",
+        "Source": f"{public.credit}; {public.terms}" if public else "this study",
     }
 
 

@@ -13,12 +13,19 @@ from mlflow import MlflowClient
 from mlflow.entities import Metric, Param, Run
 
 from fundusflow.evaluation.scores import METRICS_FILE, PER_IMAGE_FILE, read_table
-from fundusflow.files import short_digest
+from fundusflow.files import short_digest, stamp
 from fundusflow.inference.model_file import MODEL_FILE
 from fundusflow.reporting.cases import telling_cases
 from fundusflow.reporting.overview import SYNTHETIC_WARNING
 from fundusflow.runs import CURVES_FILE, RECORD_FILE, SCORES_FOLDER, RunRecord, read_record
 from fundusflow.store import ARTIFACTS, DATABASE, tracking_uri
+
+# Every other score is in the run's metrics.csv.
+HEADLINES = (
+    *("dice", "average_precision", "aupr_11", "roc_auc", "sensitivity", "specificity"),
+    *("accuracy", "accuracy_frame_mean", "dice_frame_mean", "kappa_patch_mean", "healthy_clean"),
+    *("centre_inside", "centre_error_px", "quadratic_kappa"),
+)
 
 
 class Publisher:
@@ -31,10 +38,10 @@ class Publisher:
         """Bring MLflow up to date. Unless the workflow is `running`, no run is left open."""
         for record in sorted(self.results.glob(f"runs/*/{RECORD_FILE}")):
             folder = record.parent
-            finished = (folder / MODEL_FILE).exists()
+            finished = (folder / MODEL_FILE).exists() or _finished_scores(folder)
             status = "FINISHED" if finished else "RUNNING" if running else "KILLED"
             state = short_digest(
-                status, *map(_stamp, (record, folder / CURVES_FILE)), _files(folder)
+                status, *map(stamp, (record, folder / CURVES_FILE)), _files(folder)
             )
             if self.seen.get(folder) != state:
                 # Processes that open a new database together fail in its migrations.
@@ -91,23 +98,21 @@ class Publisher:
         return client.create_experiment(name, location, tags)
 
 
-def _stamp(path: Path) -> int | None:
-    return path.stat().st_mtime_ns if path.exists() else None
-
-
 def _finished_scores(folder: Path) -> list[Path]:
     return [path.parent for path in sorted(folder.glob(f"{SCORES_FOLDER}/*/{METRICS_FILE}"))]
 
 
 def _files(folder: Path) -> str:
     paths = folder / MODEL_FILE, *(scores / METRICS_FILE for scores in _finished_scores(folder))
-    return short_digest(*map(_stamp, paths))
+    return short_digest(*map(stamp, paths))
 
 
 def _new_curve_points(client: MlflowClient, run: Run, folder: Path) -> list[tuple[str, float, int]]:
     if not (folder / CURVES_FILE).exists():
         return []
     curves = pd.read_csv(folder / CURVES_FILE).dropna()
+    # MLflow makes a section of each prefix, in alphabetical order.
+    curves["metric"] = "curves/" + curves["metric"]
     history = client.get_metric_history(run.info.run_id, curves["metric"].iloc[0])
     logged = [point.step for point in history]
     new = curves[~curves["step"].isin(logged)]
@@ -118,15 +123,16 @@ def _new_scores(run: Run, folder: Path) -> list[tuple[str, float, int]]:
     points = []
     for scores in _finished_scores(folder):
         rows = read_table(scores / METRICS_FILE).dropna(subset="value")
-        for row in rows.to_dict("records"):
-            key = "{dataset}.{split}/{label}_{metric}".format_map(row)
+        for row in rows[rows["metric"].isin(HEADLINES)].to_dict("records"):
+            key = "scores.{dataset}.{split}/{label}_{metric}".format_map(row)
             if run.data.metrics.get(key) != row["value"]:
                 points.append((key, row["value"], 0))
     return points
 
 
 def _log_files(client: MlflowClient, run_id: str, folder: Path) -> None:
-    client.log_artifact(run_id, folder / MODEL_FILE)
+    if (folder / MODEL_FILE).exists():  # another tool's masks come without one
+        client.log_artifact(run_id, folder / MODEL_FILE)
     for scores in _finished_scores(folder):
         with tempfile.TemporaryDirectory() as staging:
             for name in METRICS_FILE, PER_IMAGE_FILE:

@@ -1,42 +1,33 @@
 """The schema of config.yaml."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import Annotated, Literal, Self, TypeVar
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
 from fundusflow.classical.settings import DiscSettings, ExudateSettings, VesselSettings
 from fundusflow.datasets.catalogue import ARCHIVES, DATASETS
-from fundusflow.datasets.selection import Extra
+from fundusflow.datasets.own import OwnDataset
 from fundusflow.datasets.synthetic import PhantomSet
+from fundusflow.evaluation.outside import OutsideMasks
 from fundusflow.imaging.normalise import View
-from fundusflow.labels import LESIONS, MASK_LABELS
-from fundusflow.networks.architecture import CompactModel, CrfSettings, DcnnModel, Design, Size
+from fundusflow.labels import LESIONS, MASK_LABELS, SPOTS
+from fundusflow.networks.architecture import CrfSettings, DcnnModel, Design, Size
 from fundusflow.schema import Strict, unknown_name
+from fundusflow.study.experiments import CompactNetwork, Experiment, active
 from fundusflow.training.settings import (
     Adadelta,
     Augmentation,
     Costs,
-    Sampling,
     Schedule,
     Share,
     Stage,
 )
 
-Entry = TypeVar("Entry")
 Name = Annotated[str, Field(pattern=r"^[a-z0-9][a-z0-9_-]*$")]
 Address = Annotated[str, Field(pattern=r"^https?://[^#]+(#(md5|sha256)=[0-9a-fA-F]+)?$")]
 EncoderChange = Literal["residual_blocks", "mixed_pooling", "dense_pooling", "global_convolution"]
-
-
-class Experiment(Strict):
-    dataset: str
-    extra: dict[str, Extra | None] = Field(default_factory=dict)
-
-    @property
-    def datasets(self) -> list[str]:
-        return [self.dataset, *active(self.extra)]
 
 
 class Network(Design):
@@ -71,27 +62,6 @@ class Basu(Strict):
     disc: DiscSettings
     exudates: ExudateSettings
     diagnosis: Diagnosis
-
-
-class CompactNetwork(Strict):
-    data: Experiment
-    grade_on: str | None = None  # a dataset with grades, to fit a grader on the lesions found
-    model: CompactModel
-    pretrained: bool
-    sampling: Sampling
-    batch: PositiveInt
-    iterations: PositiveInt
-    epochs: PositiveInt
-    rate: PositiveFloat
-    validation_patches: PositiveInt
-
-    @model_validator(mode="after")
-    def _parts_fit(self) -> Self:
-        if self.sampling.patch % CompactModel.stride:
-            raise ValueError(f"patch must be a multiple of {CompactModel.stride}")
-        if self.grade_on and not set(LESIONS) <= set(self.model.outputs):
-            raise ValueError(f"grade_on needs the outputs {', '.join(LESIONS)}")
-        return self
 
 
 class Compact(Strict):
@@ -137,6 +107,8 @@ class Config(Strict):
     sources: dict[str, Address]
     datasets: list[str]
     phantoms: dict[Name, PhantomSet]
+    own_datasets: dict[Name, OwnDataset]
+    other_tools: dict[Name, OutsideMasks]
     budget: str
     device: Literal["auto", "cpu", "cuda"]
     tta: bool
@@ -150,12 +122,18 @@ class Config(Strict):
     budgets: dict[Name, Budget]
 
     @property
+    def all_datasets(self) -> list[str]:
+        return list(dict.fromkeys([*self.datasets, *self.own_datasets]))
+
+    @property
     def synthetic(self) -> bool:
         return any(name in self.phantoms for name in self.datasets)
 
     def labels(self, dataset: str) -> tuple[str, ...]:
         if dataset in self.phantoms:
             return (*MASK_LABELS, "grade", "landmarks")
+        if dataset in self.own_datasets:
+            return self.own_datasets[dataset].listing.labels
         return DATASETS[dataset].labels
 
     @model_validator(mode="after")
@@ -168,13 +146,17 @@ class Config(Strict):
         def check(where: str, names: Iterable[str], known: Iterable[str]) -> Iterator[str]:
             return (f"{where}: {unknown_name(n, known)}" for n in names if n not in known)
 
-        known = [*DATASETS, *self.phantoms]
+        known = [*DATASETS, *self.phantoms, *self.own_datasets]
+        for name in {name for name in known if known.count(name) > 1}:
+            yield f"two datasets are called '{name}', rename yours"
         with_lesions = [name for name in known if set(LESIONS) <= set(self.labels(name))]
         graded = [name for name in known if "grade" in self.labels(name)]
         yield from check("datasets", self.datasets, known)
         yield from check("sources", self.sources, ARCHIVES)
         yield from check("budget", [self.budget], ["auto", *self.budgets])
         yield from check("basu.diagnosis.dataset", [self.basu.diagnosis.dataset], graded)
+        for name, tool in self.other_tools.items():
+            yield from check(f"other_tools.{name}.dataset", [tool.dataset], self.all_datasets)
         playout = self.playout
         yield from check("playout.ablation", [playout.ablation.experiment], playout.experiments)
         for name, experiment in active(playout.experiments).items():
@@ -186,10 +168,9 @@ class Config(Strict):
             where = f"compact.networks.{name}"
             yield from check(f"{where}.data", network.data.datasets, known)
             yield from check(f"{where}.grade_on", filter(None, [network.grade_on]), graded)
+            taught = {k for d in network.data.datasets if d in known for k in self.labels(d)}
+            for output in network.outputs:
+                if ("landmarks" if output in SPOTS else output) not in taught:
+                    yield f"{where}.outputs: none of its datasets labels '{output}'"
             if name in (*playout.experiments, "diagnosis"):
                 yield f"{where}: an experiment has this name already, choose another"
-
-
-def active(entries: Mapping[str, Entry | None]) -> dict[str, Entry]:
-    """Config files merge key by key, so an entry is switched off by setting it to null."""
-    return {name: entry for name, entry in entries.items() if entry is not None}

@@ -8,11 +8,15 @@ from pathlib import Path
 from typing import Any
 
 from fundusflow.errors import FundusflowError
+from fundusflow.files import short_digest
 from fundusflow.labels import is_lesion, parts_of
 from fundusflow.reporting.overview import Overview
-from fundusflow.study.config import Config, Experiment, active
-from fundusflow.study.runs import Run, describe_experiments, describe_runs
+from fundusflow.runs import RunRecord
+from fundusflow.study.config import Config
+from fundusflow.study.experiments import Experiment, active
+from fundusflow.study.runs import OTHER, Run, describe_experiments, describe_runs
 from fundusflow.study.supply import Supply
+from fundusflow.versions import code_version
 
 TARGETS = ("all", "playout", "basu", "compact", "ablation", "seeds")
 
@@ -50,23 +54,37 @@ class Plan:
         if not runs:
             advice = "".join(f"\n  {line}" for line in self.supply.advice())
             raise FundusflowError(
-                f"There is no data for this study.{advice}\n"
+                f"There is no data for the target {target}.{advice}\n"
                 "To try fundusflow without data: snakemake --cores all --config study=demo"
             )
         return runs
 
     def scorings(self, run: Run) -> list[tuple[str, str]]:
         """Dataset and split: every dataset at hand that can judge what the run finds."""
+        return [scoring for scoring in self._judges(run) if self.supply.has(scoring[0])]
+
+    def _judges(self, run: Run) -> list[tuple[str, str]]:
         scorings = []
-        for dataset in self.config.datasets:
+        for dataset in run.needs if run.part == "other" else self.config.all_datasets:
             known = set(self.config.labels(dataset))
             masks = any(known.issuperset(parts_of(label)) for label in run.labels)
             graded = "grade" in known and any(k == "dr" or is_lesion(k) for k in run.labels)
             located = "landmarks" in known and "disc" in run.labels
-            if (masks or graded or located) and self.supply.has(dataset):
+            if masks or graded or located:
                 # Basu's paper counts its hits on all photographs with a disc mask.
                 scorings.append((dataset, "all" if masks and run.name == "basu-disc" else "test"))
         return scorings
+
+    def outside_record(self, name: str) -> RunRecord:
+        tool, code = self.config.other_tools[name], code_version("evaluation.outside")
+        return RunRecord(
+            method=OTHER + name,
+            budget=self.budget_name,
+            synthetic=self.config.synthetic,
+            version=short_digest(name, tool.version, code),
+            code_version=code,
+            parameters={"dataset": tool.dataset},
+        )
 
     def overview(self, target: str) -> Overview:
         return Overview(
@@ -95,13 +113,19 @@ class Plan:
         return list(dict.fromkeys(names))
 
     def _wanted(self, target: str) -> list[Run]:
-        parts = self.config.parts if target in ("all", "seeds") else [target]
+        parts = [*self.config.parts, "other"] if target in ("all", "seeds") else [target]
         runs = [run for run in self.runs.values() if run.part in parts]
         if target == "ablation":
             experiment = self.config.playout.ablation.experiment
             whole = f"playout-likelihood.{experiment}.", f"playout-kappa.{experiment}."
             runs += [run for run in self.runs.values() if run.name.startswith(whole)]
-        return [run for run in runs if target == "seeds" or run.seed in (None, self.config.seed)]
+        return [
+            run
+            for run in runs
+            if target == "seeds" or run.seed in (None, self.config.seed)
+            # What the config's own choice of datasets rules out is not wanted, so not left out.
+            if set(run.needs) <= set(self.config.all_datasets) and self._judges(run)
+        ]
 
     def _is_possible(self, run: Run) -> bool:
         return all(map(self.supply.has, run.needs)) and bool(self.scorings(run))

@@ -11,7 +11,8 @@ from fundusflow.inference.shipped import SHIPPED
 from fundusflow.labels import LESION_GROUPS, findings_of
 from fundusflow.networks.architecture import PUBLISHED_DCNN, DcnnModel, Design, PlayoutModel, Size
 from fundusflow.schema import Strict
-from fundusflow.study.config import Budget, Config, Experiment, Network, active
+from fundusflow.study.config import Budget, Config, Network
+from fundusflow.study.experiments import Experiment, active
 from fundusflow.training.settings import (
     STAGES,
     AnyJob,
@@ -22,13 +23,14 @@ from fundusflow.training.settings import (
 )
 
 DIAGNOSIS = "diagnosis"  # the experiment of Basu's classifier
+OTHER = "other-"  # before the name of another tool
 GRADING = "-grading"  # after a compact network's name, the experiment of its grader
 
 
 @dataclass(frozen=True)
 class Run:
     name: str  # of its folder
-    part: str  # playout, basu, compact or ablation
+    part: str  # playout, basu, compact, ablation or other
     labels: tuple[str, ...]
     settings: Strict | None = None  # a training job, or a classical method's settings
     experiments: tuple[str, ...] = ()  # whose photographs it has learned from
@@ -56,6 +58,8 @@ def describe_runs(config: Config, budget_name: str) -> Iterator[Run]:
         yield Run(kind, "basu", (CLASSICAL[kind].label,), settings)
     for name, path in SHIPPED.items() if config.compact.score_shipped else ():
         yield Run(name, "compact", read_card(path).labels)
+    for name, tool in config.other_tools.items():
+        yield Run(OTHER + name, "other", tuple(tool.masks), tool, needs=(tool.dataset,))
 
     ablated = {
         "playout-no-" + "-".join(changes): Network.model_validate(dict.fromkeys(changes, False))
@@ -124,7 +128,10 @@ def _compact(config: Config, budget: Budget, shared: dict[str, Any]) -> Iterator
             method="compact",
             trained_on=name,
             epochs=network.epochs * budget.compact_epochs_factor,
-            **network.model_dump(exclude={"data", "grade_on", "epochs"}),
+            model=network.model,
+            sampling=network.sampling,
+            pretrained=network.start != "scratch",
+            **network.model_dump(include={"batch", "iterations", "rate", "validation_patches"}),
             **shared,
         )
         run = _trained(job, "compact", findings_of(job.model.outputs), network.data.datasets)

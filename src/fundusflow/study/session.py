@@ -1,5 +1,6 @@
 """What the Snakefile does around the jobs: reading the config, and keeping MLflow current."""
 
+import shlex
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -9,6 +10,7 @@ from pathlib import Path
 from fundusflow.errors import FundusflowError
 from fundusflow.schema import unknown_name
 from fundusflow.study.plan import Plan
+from fundusflow.versions import PACKAGE
 
 
 def study_file(study: str, workflow_folder: Path) -> Path | None:
@@ -24,13 +26,28 @@ def study_file(study: str, workflow_folder: Path) -> Path | None:
     return known[study]
 
 
+def job_python(under_conda: bool) -> str:
+    """The shell words that start Python in a job."""
+    if not under_conda:
+        return shlex.quote(sys.executable)
+    # The environment brings the libraries. A link adds this package, and nothing beside it.
+    link = Path(".snakemake", "package", PACKAGE.name).absolute()
+    if link.resolve() != PACKAGE.resolve():
+        link.parent.mkdir(parents=True, exist_ok=True)
+        link.unlink(missing_ok=True)
+        link.symlink_to(PACKAGE)
+    return f"PYTHONPATH={shlex.quote(str(link.parent))} python"
+
+
 @contextmanager
 def plainly() -> Iterator[None]:
     """A problem that the user can fix ends in its message, without Snakemake's traceback."""
     try:
         yield
     except FundusflowError as error:
-        sys.exit(str(error))
+        # Once jobs run, Snakemake drops an exit's own message.
+        _say(str(error))
+        sys.exit(1)
 
 
 class Session:

@@ -17,7 +17,7 @@ class Supply:
         self._holdings = {
             name: Holding(DATASETS[name], self.data_dir)
             for name in config.datasets
-            if name not in config.phantoms
+            if name in DATASETS
         }
         self._failures: dict[str, list[str]] = {}
         self.downloads = {
@@ -47,12 +47,12 @@ class Supply:
         return all(name in self._failures for name, wanted in self.downloads.items() if wanted)
 
     def has(self, name: str) -> bool:
-        if name not in self.config.datasets:
+        if name not in self.config.all_datasets:
             return False
-        return name in self.config.phantoms or self.holding(name).present
+        return name not in DATASETS or self.holding(name).present
 
     def present(self) -> list[str]:
-        return [name for name in self.config.datasets if self.has(name)]
+        return [name for name in self.config.all_datasets if self.has(name)]
 
     def advice(self) -> list[str]:
         """A line for each dataset that is missing in whole or in part."""

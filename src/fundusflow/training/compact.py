@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import torch
-from safetensors.numpy import load_file
 from torch import Tensor
 
 from fundusflow.inference.learned import load_weights
+from fundusflow.inference.model_file import read_card, read_weights
 from fundusflow.labels import findings_of
+from fundusflow.networks.architecture import CompactModel
 from fundusflow.networks.compact import CompactNetwork
 from fundusflow.training.loop import Trained, Workplace
 from fundusflow.training.losses import overlap_cost
@@ -49,11 +50,28 @@ class CompactLearner(SegmentationLearner):
         return [optimiser], [{"scheduler": cycle, "interval": "step"}]
 
 
-def train_compact(job: CompactJob, encoder: Path | None, work: Workplace) -> Trained:
+def start_from(network: CompactNetwork, path: Path) -> None:
+    """Take ImageNet's weights for the encoder, or all of a compact model's that fit."""
+    theirs = read_weights(path)
+    if "classify.bias" not in theirs:
+        load_weights(network.encoder, {k: theirs[k] for k in network.encoder.state_dict()})
+        return
+    outputs = CompactModel(**read_card(path).settings).outputs
+    weights = {name: theirs[name] for name in network.state_dict()}
+    for name, fresh in network.classify.state_dict(prefix="classify.").items():
+        # An output has four rows, one for each pixel of its square. A new output keeps its own.
+        known: dict[str, np.ndarray] = dict(
+            zip(outputs, np.split(theirs[name], len(outputs)), strict=True)
+        )
+        own = zip(network.outputs, np.split(fresh.numpy(), len(network.outputs)), strict=True)
+        weights[name] = np.concatenate([known.get(output, rows) for output, rows in own])
+    load_weights(network, weights)
+
+
+def train_compact(job: CompactJob, start: Path | None, work: Workplace) -> Trained:
     learner = CompactLearner(job)
-    if encoder:
-        trunk, imagenet = learner.network.encoder, load_file(encoder)
-        load_weights(trunk, {name: imagenet[name] for name in trunk.state_dict()})
+    if start:
+        start_from(learner.network, start)
     weights = fit_on_patches(learner, job, job.seed, work)
     # Half precision halves the file. The thresholds are chosen on the weights as stored.
     weights = {k: w.astype(np.float16) if w.ndim == 4 else w for k, w in weights.items()}

@@ -13,20 +13,20 @@ STAGES: tuple[Stage, ...] = ("likelihood", "kappa", "crf")
 
 
 class Augmentation(Strict):
-    """The largest change of each kind. Every patch draws its own combination."""
+    """The largest change of each kind. The defaults are those of the compact networks."""
 
-    flips: bool
-    translation: Share  # of the patch's side
-    rotation: Annotated[float, Field(ge=0, le=180)]  # degrees
-    shear: Annotated[float, Field(ge=0, le=30)]  # degrees
-    scale: Annotated[float, Field(ge=0, le=0.5)]
-    elastic: NonNegativeFloat  # typical displacement, in pixels
-    brightness: Share
-    contrast: Share
-    gamma: Annotated[float, Field(ge=0, le=0.9)]
-    saturation: Share
-    value: Share
-    camera: Share = 0  # the chance of blur, noise and compression; other colours have twice that
+    flips: bool = True
+    translation: Share = 0.25  # of the patch's side
+    rotation: Annotated[float, Field(ge=0, le=180)] = 180  # degrees
+    shear: Annotated[float, Field(ge=0, le=30)] = 0  # degrees
+    scale: Annotated[float, Field(ge=0, le=0.5)] = 0.2
+    elastic: NonNegativeFloat = 0  # typical displacement, in pixels
+    brightness: Share = 0.02
+    contrast: Share = 0.1
+    gamma: Annotated[float, Field(ge=0, le=0.9)] = 0.05
+    saturation: Share = 0.02
+    value: Share = 0.02
+    camera: Share = 0.2  # the chance of blur, noise and compression; other colours have twice that
 
 
 class Sampling(Strict):
