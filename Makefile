@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 SNAKEFILES := Snakefile $(wildcard rules/*.smk)
 
-.PHONY: install demo test lint ui weights
+.PHONY: install demo test test-cluster lint ui weights
 
 install: $(INSTALLED)
 
@@ -17,6 +17,10 @@ demo: $(INSTALLED)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# As root, with Debian's slurmctld, slurmd, slurm-client, munge and iproute2.
+test-cluster: $(INSTALLED)
+	tests/cluster/slurm.sh
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .

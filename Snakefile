@@ -1,6 +1,6 @@
 from snakemake.utils import min_version
 
-min_version("9.0")
+min_version("9.27")
 
 
 include: "rules/setup.smk"
@@ -11,6 +11,7 @@ include: "rules/train.smk"
 include: "rules/classical.smk"
 include: "rules/evaluate.smk"
 include: "rules/report.smk"
+include: "rules/cohort.smk"
 
 
 rule all:
@@ -49,6 +50,12 @@ rule seeds:
     """All training again for each extra seed, with a summary over the seeds."""
     input:
         target("seeds"),
+
+
+rule cohort:
+    """The photographs under cohort.inputs, analysed in shards."""
+    input:
+        rules.cohort_merge.output,
 
 
 onstart:

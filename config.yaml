@@ -16,6 +16,7 @@ other_tools: {} # masks to score; for example, theirs: { dataset: drive, masks: 
 parts: [playout, basu, compact] # what the default target takes in
 budget: auto # one of `budgets` below; auto is full with a GPU and reduced without
 device: auto # cpu or cuda
+gpus_per_job: 1 # above 1, a training job runs that many processes, each with a batch
 tta: false # score the networks on the mean of four flips
 
 seed: 0
@@ -100,6 +101,14 @@ compact: # ResNet-18 U-Nets; workflow/studies/release.yaml has those that ship
       epochs: 12
       rate: 0.003
       validation_patches: 96
+
+cohort: # the target `cohort` runs `fundusflow analyze` in shards, into results/<study>/cohort
+  inputs: [] # files and folders
+  shard_size: 500 # about the most photographs in a job
+  tasks: null # all
+  method: learned
+  models: []
+  probabilities: false
 
 budgets:
   full: # the papers' schedules, for a GPU

@@ -27,6 +27,11 @@ wildcard_constraints:
     split="test|all",
 
 
+def growing(amount):
+    """A resource that each retry asks more of."""
+    return lambda wildcards, attempt: amount * attempt
+
+
 def one_of(names):
     return "|".join(names) or "(?!)"
 
@@ -90,3 +95,8 @@ def stage_model(stage):
 def compact_start(wildcards):
     network = study.compact.networks[wildcards.experiment]
     return rules.encoder.output if network.start == "imagenet" else network.start_model or []
+
+
+def cohort_shards(wildcards):
+    with plainly():
+        return [RESULTS / "cohort" / "shards" / f"{name}.json" for name in study.cohort.shards]

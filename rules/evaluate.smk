@@ -9,17 +9,19 @@ rule score:
         LOGS / "score.{run}.{dataset}.{split}.log",
     conda:
         ENVIRONMENT
-    threads: max(1, CORES // 4)
+    threads: min(4, NETWORK_THREADS)
     resources:
+        mem_mb=growing(4000),
+        runtime=growing(30),
         gpu=lambda w: int(plan.uses_gpu and has_network(w)),
         device=study.device,
     params:
         tta=lambda w: json.dumps(study.tta and has_network(w)),
         code=code_version("evaluation.evaluate"),
     shell:
-        "fundusflow step score --model {input.model:q} --manifest {input.manifest:q}"
-        " --split {wildcards.split} --selections {input.selections:q} --device {resources.device}"
-        " --tta {params.tta} --out {output:q} 2>&1 | tee {log:q}"
+        "fundusflow step --gpus {resources.gpu} score --model {input.model:q}"
+        " --manifest {input.manifest:q} --split {wildcards.split} --selections {input.selections:q}"
+        " --device {resources.device} --tta {params.tta} --out {output:q} 2>&1 | tee {log:q}"
 
 
 rule score_masks:

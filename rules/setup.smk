@@ -1,10 +1,12 @@
 # Reads and checks the config, and sets how jobs run.
 
+import os
 from pathlib import Path
 
 from fundusflow.study.config import Config
-from fundusflow.study.plan import Plan, gpu_is_here
-from fundusflow.study.session import Session, job_python, plainly, study_file
+from fundusflow.study.gpus import local_gpus
+from fundusflow.study.plan import Plan
+from fundusflow.study.session import Session, plainly, shell_prefix, study_file
 
 HOME = Path(workflow.main_snakefile).parent
 ENVIRONMENT = str(HOME / "envs" / "fundusflow.yaml")
@@ -18,25 +20,36 @@ if Path("config.yaml").exists() and not HOME.samefile("."):
     configfile: "config.yaml"
 
 
+# A profile or --resources says how many GPUs there are. Otherwise jobs share this machine's.
+GPU_POOL = [] if workflow.remote_exec else local_gpus()
+if GPU_POOL and "gpu" not in workflow.global_resources:
+    workflow.register_resource("gpu", len(GPU_POOL))
+# A cluster job reads this file again, and must come to the same budget on whichever node it is.
+if not workflow.remote_exec:
+    total = workflow.global_resources.get("gpu")
+    os.environ.update(FUNDUSFLOW_HAS_GPU=str(bool(total and total.value)))
+
+
+envvars:
+    "FUNDUSFLOW_HAS_GPU",
+
+
 with plainly():
     if overrides := study_file(str(config["study"]), HOME):
         workflow.configfile(overrides)
     study = Config.checked(config, "the config")
-    plan = Plan(study, lambda name: Path(checkpoints.download.get(archive=name).output[0]))
+    plan = Plan(
+        study,
+        has_gpu=os.environ["FUNDUSFLOW_HAS_GPU"] == "True",
+        await_download=lambda name: Path(checkpoints.download.get(archive=name).output[0]),
+    )
 
 RESULTS = Path("results", study.study)
 session = Session(plan, RESULTS)
 
-PYTHON = job_python(any(m.name == "CONDA" for m in workflow.deployment_settings.deployment_method))
-shell.prefix(
-    "set -euo pipefail; export OPENCV_FOR_THREADS_NUM=$OMP_NUM_THREADS; "
-    'fundusflow() {{ %s -m fundusflow "$@"; }}; ' % PYTHON
-)
+UNDER_CONDA = any(way.name == "CONDA" for way in workflow.deployment_settings.deployment_method)
+shell.prefix(shell_prefix(UNDER_CONDA, GPU_POOL))
 
 # Several networks train at once, and a core does most for a network that has few of them.
-CORES = workflow.resource_settings.cores or 8
-NETWORK_THREADS = min(8, CORES) if plan.uses_gpu else max(1, CORES // 4)
-
-# Jobs take turns on the GPU of the machine that runs Snakemake, unless --resources says otherwise.
-if gpu_is_here() and "gpu" not in workflow.global_resources:
-    workflow.register_resource("gpu", 1)
+CORES = workflow.resource_settings.cores or 32
+NETWORK_THREADS = min(8, max(1, CORES // (len(GPU_POOL) or 1 if plan.uses_gpu else 4)))

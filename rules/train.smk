@@ -15,16 +15,18 @@ rule train_likelihood:
         ENVIRONMENT
     threads: NETWORK_THREADS
     resources:
-        gpu=int(plan.uses_gpu),
+        mem_mb=growing(12000 if plan.uses_gpu else 3000),
+        runtime=growing(240),
+        gpu=plan.uses_gpu * study.gpus_per_job,
         device=study.device,
     params:
         job=run_settings,
         folder=subpath(output[0], parent=True),
         code=code_version("training.playout"),
     shell:
-        "fundusflow step train --job {params.job:q} --selection {input.selection:q}"
-        " --root {input.prepared:q} --start {input.start:q} --device {resources.device}"
-        " --out {params.folder:q} 2>&1 | tee {log:q}"
+        "fundusflow step --gpus {resources.gpu} train --job {params.job:q}"
+        " --selection {input.selection:q} --root {input.prepared:q} --start {input.start:q}"
+        " --device {resources.device} --out {params.folder:q} 2>&1 | tee {log:q}"
 
 
 use rule train_likelihood as train_kappa with:
@@ -76,12 +78,14 @@ rule train_grader:
         ENVIRONMENT
     threads: NETWORK_THREADS
     resources:
+        mem_mb=growing(3000),
+        runtime=growing(30),
         gpu=int(plan.uses_gpu),
         device=study.device,
     params:
         folder=subpath(output[0], parent=True),
         code=code_version("training.grading"),
     shell:
-        "fundusflow step grade --model {input.model:q} --selection {input.selection:q}"
-        " --graded {input.graded:q} --device {resources.device} --out {params.folder:q}"
-        " 2>&1 | tee {log:q}"
+        "fundusflow step --gpus {resources.gpu} grade --model {input.model:q}"
+        " --selection {input.selection:q} --graded {input.graded:q}"
+        " --device {resources.device} --out {params.folder:q} 2>&1 | tee {log:q}"

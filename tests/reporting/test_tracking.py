@@ -1,5 +1,14 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+from layouts import phantom, save
 from mlflow import MlflowClient
 
+from fundusflow.cli.main import main
+from fundusflow.cli.tracking import QUIET_SERVER
 from fundusflow.reporting.tracking import Publisher
 from fundusflow.runs import RunRecord, begin_run
 from fundusflow.store import tracking_uri
@@ -34,3 +43,51 @@ def test_curves_grow_and_a_resumed_run_stays_one_run(tmp_path, monkeypatch):
     assert publish([1, 2, 3], running=True) == {"a": ("RUNNING", [1, 2, 3])}
     begin_run(folder, record.model_copy(update={"version": "b"}))
     assert publish([1], running=True)["b"] == ("RUNNING", [1])
+
+
+def test_runs_wait_for_a_server_that_is_down(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    untrained = [
+        "step",
+        "untrained",
+        "--name",
+        "basu-disc",
+        "--budget",
+        "demo",
+        "--synthetic",
+        "true",
+    ]
+    assert main([*untrained, "--out", "demo/runs/basu-disc"]) == 0
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
+        monkeypatch.setenv("MLFLOW_TRACKING_URI", f"http://127.0.0.1:{port}")
+        assert main(["publish", "demo"]) == 2
+    assert "The results are whole" in capsys.readouterr().err
+
+    command = [sys.executable, "-m", "mlflow", "server", "--port", str(port), "--workers", "1"]
+    command += ["--backend-store-uri", "sqlite:///server.db"]
+    environment = os.environ | QUIET_SERVER
+    with subprocess.Popen(
+        command, env=environment, stderr=subprocess.PIPE, start_new_session=True
+    ) as server:
+        try:
+            next(line for line in server.stderr if b"Uvicorn running" in line)
+            assert main(["publish", "demo"]) == main(["publish", "demo"]) == 0
+            (run,) = MlflowClient(tracking_uri()).search_runs(["1"])
+            assert (
+                main(
+                    [
+                        "analyze",
+                        "--models",
+                        run.info.run_id,
+                        str(save(tmp_path / "a.png", phantom(0).rgb)),
+                        "--out",
+                        "out",
+                    ]
+                )
+                == 0
+            )
+        finally:
+            os.killpg(server.pid, signal.SIGKILL)
+    assert not (tmp_path / "mlflow.db").exists()

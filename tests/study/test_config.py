@@ -13,12 +13,12 @@ from fundusflow.study.session import study_file
 ROOT = Path(__file__).parents[2]
 
 
-def planned(changes="{}", study="full", **more):
+def planned(changes="{}", study="full", gpu=False, **more):
     config = yaml.safe_load((ROOT / "config.yaml").read_text())
     if overrides := study_file(study, ROOT):
         update_config(config, yaml.safe_load(overrides.read_text()))
     update_config(config, yaml.safe_load(changes) | {"download": False} | more)
-    return plan.Plan(Config.checked(config, "the config"), await_download=None)
+    return plan.Plan(Config.checked(config, "the config"), gpu, await_download=None)
 
 
 @pytest.mark.parametrize(
@@ -49,9 +49,8 @@ def test_a_misspelt_study_does_not_start_the_real_one():
     ("gpu", "device", "budget"),
     [(False, "auto", "reduced"), (True, "auto", "full"), (True, "cpu", "reduced")],
 )
-def test_the_budget_follows_the_hardware(gpu, device, budget, monkeypatch):
-    monkeypatch.setattr(plan, "gpu_is_here", lambda: gpu)
-    chosen = planned(device=device)
+def test_the_budget_follows_the_hardware(gpu, device, budget):
+    chosen = planned(device=device, gpu=gpu)
     assert chosen.budget_name == budget
     assert ("basu-dcnn.diagnosis.seed0" in chosen.runs) == (budget == "full")
 

@@ -1,3 +1,4 @@
+import os
 import subprocess
 import sys
 
@@ -6,6 +7,7 @@ import pandas as pd
 import pytest
 import torch
 
+from fundusflow.cli.main import main
 from fundusflow.errors import FundusflowError
 from fundusflow.evaluation.counts import confusion, dice
 from fundusflow.imaging.photograph import Photograph
@@ -38,6 +40,12 @@ def job(stage, sampling, **changes):
         "adadelta": {"rho": 0.95, "weight_decay": 5e-4},
     }
     return PlayoutJob(**settings | changes)
+
+
+def train_command(job, selection, out, *start):
+    command = [sys.executable, "-m", "fundusflow", "step", "train", "--device", "cpu", "--out", out]
+    command += ["--job", job.model_dump_json(), "--selection", selection[0] / "selection.csv"]
+    return [*command, "--root", selection[0], "--start", *start]
 
 
 @pytest.fixture(scope="module")
@@ -76,16 +84,7 @@ def test_the_rate_is_divided_by_ten(models):
 
 
 def test_a_killed_stage_resumes_to_the_same_model(models, selection, sampling, tmp_path):
-    command = [sys.executable, "-m", "fundusflow", "step", "train", "--device", "cpu"]
-    command += ["--job", job("kappa", sampling).model_dump_json(), "--start", models["likelihood"]]
-    command += [
-        "--selection",
-        selection[0] / "selection.csv",
-        "--root",
-        selection[0],
-        "--out",
-        tmp_path,
-    ]
+    command = train_command(job("kappa", sampling), selection, tmp_path, models["likelihood"])
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         next(line for line in process.stdout if line.startswith("epoch 2"))
         process.kill()
@@ -94,6 +93,45 @@ def test_a_killed_stage_resumes_to_the_same_model(models, selection, sampling, t
     for name in MODEL_FILE, "curves.csv":
         assert (tmp_path / name).read_bytes() == (models["kappa"].parent / name).read_bytes()
     assert not (tmp_path / "last.ckpt").exists()
+
+
+def test_two_processes_share_an_epoch(models, selection, sampling, tmp_path):
+    shared = job("crf", sampling, processes=2, iterations=6, epochs=2)
+    subprocess.run(
+        train_command(shared, selection, tmp_path, models["kappa"]), check=True, timeout=300
+    )
+    curves = pd.read_csv(tmp_path / "curves.csv").query("metric == 'val_kappa'")
+    assert curves["step"].tolist() == [3, 6]
+    assert curves["value"].min() > 0.5
+    assert (tmp_path / MODEL_FILE).exists()
+
+
+def test_a_full_disk_is_named_and_the_training_kept(selection, sampling, tmp_path, capsys):
+    command = list(
+        map(str, train_command(job("kappa", sampling, iterations=1), selection, tmp_path))
+    )
+    (tmp_path / f".{os.getpid()}.{MODEL_FILE}").symlink_to("/dev/full")
+    assert main(command[3:]) == 2
+    assert "Free some disk space" in capsys.readouterr().err
+    assert main(command[3:]) == 0
+    assert "resuming from step 4" in capsys.readouterr().out
+
+
+def test_running_out_of_memory_is_named(selection, sampling, tmp_path, capsys):
+    model = {
+        "view": {"diameter": 256},
+        "size": {"widths": (8, 10**12), "global_kernel": 3},
+        "design": {},
+    }
+    assert (
+        main(
+            list(map(str, train_command(job("kappa", sampling, model=model), selection, tmp_path)))[
+                3:
+            ]
+        )
+        == 2
+    )
+    assert "Out of memory. Finished work is kept" in capsys.readouterr().err
 
 
 def test_changed_settings_never_resume(selection, sampling, tmp_path, capsys):

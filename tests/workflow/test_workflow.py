@@ -2,49 +2,18 @@
 
 import re
 import shutil
-import subprocess
-import sys
 from pathlib import Path
 
 import pandas as pd
 import pytest
-import yaml
+from calls import planned_rules, snakemake
 from layouts import pack
 from loopback import serve
 from mlflow import MlflowClient
 
 from fundusflow.cli.main import main
 
-SNAKEFILE = Path(__file__).parents[2] / "Snakefile"
-TINY = Path(__file__).with_name("tiny.yaml")
 STAGES = ["playout-likelihood", "playout-kappa", "playout-crf"]
-
-
-def snakemake(folder, *arguments, succeeds=True, **config):
-    (folder / "changes.yaml").write_text(yaml.safe_dump({"download": False} | config))
-    command = [
-        sys.executable,
-        "-m",
-        "snakemake",
-        "--snakefile",
-        SNAKEFILE,
-        "--cores",
-        "2",
-        *arguments,
-    ]
-    if "study" not in config:
-        command += ["--configfile", TINY, "changes.yaml"]
-    else:
-        command += ["--config", f"study={config['study']}"]
-    done = subprocess.run(
-        command, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
-    )
-    assert (done.returncode == 0) == succeeds, done.stdout
-    return done.stdout
-
-
-def planned_rules(output):
-    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.MULTILINE))
 
 
 @pytest.fixture(scope="module")

@@ -27,48 +27,50 @@ from fundusflow.versions import code_version
 
 FORMAT = 1
 SUMMARY_FILE, GALLERY_FILE, RESULT_FILE = "summary.csv", "index.html", "result.json"
-FINDINGS_FOLDER, PARTIAL_FOLDER = "findings", ".partial"
+FINDINGS_FOLDER = "findings"
 COLUMNS = ("image", "folder", "status", "reason", *MEASUREMENTS, "model")
 PREVIEW_WIDTH, THUMBNAIL_WIDTH = 2048, 360
 
 Row = dict[str, Any]
 
 
-def analyse_batch(paths: list[Path], models: Models, out: Path, probabilities: bool) -> list[Row]:
-    """Write each photograph's folder and the summary, and return the summary's rows."""
+def analyse_batch(
+    paths: list[Path], models: Models, out: Path, probabilities: bool, worker: str = "all"
+) -> list[Row]:
+    """Write each photograph's folder, and return its row. Workers may share `out`."""
     findings = _claim(out)
+    partial = findings / f".partial-{worker}"
     code = code_version("analysis.batch", "inference.learned")
-    recipe = short_digest(models.version, models.tta, probabilities, code)
+    recipe = short_digest(models.version, models.labels, models.tta, probabilities, code)
     try:
-        lock = FileLock(findings / ".lock").acquire(timeout=0)
+        lock = FileLock(findings / f".lock-{worker}").acquire(timeout=0)
     except Timeout:
         raise FundusflowError(f"Another analysis is writing to {out}. Wait for it.") from None
     with lock:
         try:
-            rows = [
-                _row(path, models, findings, recipe, probabilities)
-                for path in tqdm(paths, unit=" photographs")
-            ]
+            progress = tqdm(paths, unit=" photographs")
+            return [_row(path, models, partial, recipe, probabilities) for path in progress]
         finally:
-            shutil.rmtree(findings / PARTIAL_FOLDER, ignore_errors=True)
+            shutil.rmtree(partial, ignore_errors=True)
+
+
+def write_summary(out: Path, rows: list[Row]) -> None:
     _write_table(out / SUMMARY_FILE, COLUMNS, ([row.get(k) for k in COLUMNS] for row in rows))
-    return rows
 
 
 def _claim(out: Path) -> Path:
     findings = out / FINDINGS_FOLDER
-    if not (findings / OUTPUT_MARKER).exists():
-        for name in SUMMARY_FILE, GALLERY_FILE, FINDINGS_FOLDER:
-            if (out / name).exists():
-                raise FundusflowError(f"{out / name} is not fundusflow's. Choose another --out.")
-        findings.mkdir(parents=True)
-        (findings / OUTPUT_MARKER).touch()
+    taken = [p for p in (out / SUMMARY_FILE, out / GALLERY_FILE, *findings.glob("*")) if p.exists()]
+    if taken and not (findings / OUTPUT_MARKER).exists():
+        raise FundusflowError(f"{taken[0]} is not fundusflow's. Choose another --out.")
+    findings.mkdir(parents=True, exist_ok=True)
+    (findings / OUTPUT_MARKER).touch()
     return findings
 
 
-def _row(path: Path, models: Models, findings: Path, recipe: str, probabilities: bool) -> Row:
+def _row(path: Path, models: Models, partial: Path, recipe: str, probabilities: bool) -> Row:
     stem = re.sub(r"\W+", "_", path.stem, flags=re.ASCII).strip("_")[:60] or "photograph"
-    folder = findings / f"{stem}-{short_digest(os.fsencode(path.absolute()))}"
+    folder = partial.parent / f"{stem}-{short_digest(os.fsencode(path.absolute()))}"
     # A spreadsheet would run a name that starts like a formula. With ./ it is the same path.
     named = {"image": re.sub(r"^(?=[=+\-@\s])", "./", str(path))}
     try:
@@ -76,9 +78,10 @@ def _row(path: Path, models: Models, findings: Path, recipe: str, probabilities:
         if (result := _finished(folder, version)) is None:
             # The summary on disk would describe what is about to be replaced.
             if folder.exists():
-                _withdraw(folder, findings.parent)
+                _withdraw(folder, folder.parents[1])
             analysis = Analysis.of(Photograph.open(path), models)
-            result = _write_folder(folder, analysis, version, probabilities)
+            result = _write_folder(partial, analysis, version, probabilities)
+            partial.rename(folder)
     except UnusablePhotograph as error:
         shutil.rmtree(folder, ignore_errors=True)
         return named | {"status": "rejected", "reason": error.reason}
@@ -107,9 +110,7 @@ def _withdraw(folder: Path, out: Path) -> None:
     shutil.rmtree(folder)
 
 
-def _write_folder(folder: Path, analysis: Analysis, version: str, probabilities: bool) -> Row:
-    """The folder gets its name only when it is whole."""
-    partial = folder.with_name(PARTIAL_FOLDER)
+def _write_folder(partial: Path, analysis: Analysis, version: str, probabilities: bool) -> Row:
     shutil.rmtree(partial, ignore_errors=True)
     partial.mkdir()
     findings = analysis.findings
@@ -129,7 +130,6 @@ def _write_folder(folder: Path, analysis: Analysis, version: str, probabilities:
         "measurements": analysis.measurements,
     }
     (partial / RESULT_FILE).write_text(json.dumps(result))
-    partial.rename(folder)
     return result
 
 

@@ -42,14 +42,17 @@ def _search(folder: Path, inputs: Inputs, visited: set[Path]) -> None:
     if folder.resolve() in visited or (folder / OUTPUT_MARKER).exists():
         return
     visited.add(folder.resolve())
-    for path in sorted(folder.iterdir()):
-        if is_clutter(path.name):
+    with os.scandir(folder) as listing:
+        entries = sorted(listing, key=lambda entry: entry.name)
+    for entry in entries:
+        path = folder / entry.name
+        if is_clutter(entry.name):
             inputs.passed_over += 1
-        elif path.is_dir():
+        elif entry.is_dir():
             _search(path, inputs, visited)
-        elif path.is_fifo() or path.is_socket():  # reading one would never end
+        elif not entry.is_file() and not entry.is_symlink():  # reading a pipe would never end
             inputs.passed_over += 1
-        elif path.suffix.lower() in SUFFIXES + UNSUPPORTED or has_image_content(path):
+        elif entry.name.lower().endswith(SUFFIXES + UNSUPPORTED) or has_image_content(path):
             inputs.photographs.append(path)
         else:
             inputs.passed_over += 1

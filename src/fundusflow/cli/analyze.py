@@ -47,8 +47,7 @@ def _analyze(args: argparse.Namespace) -> int:
     from fundusflow.analysis.batch import GALLERY_FILE, SUMMARY_FILE, analyse_batch
     from fundusflow.analysis.inputs import find_inputs
     from fundusflow.analysis.models import choose_models
-    from fundusflow.files import write_text
-    from fundusflow.reporting.gallery import render_gallery
+    from fundusflow.reporting.gallery import write_summary_and_gallery
 
     inputs = find_inputs(args.inputs)
     models = choose_models(args.tasks, args.method, args.models, args.device, args.tta)
@@ -56,7 +55,7 @@ def _analyze(args: argparse.Namespace) -> int:
     if (args.probabilities or args.tta) and args.method == "classical":
         print("The classical methods have no probabilities and no flips.", file=sys.stderr)
     rows = analyse_batch(inputs.photographs, models, args.out, args.probabilities)
-    write_text(args.out / GALLERY_FILE, render_gallery(rows, models.labels, models.version))
+    write_summary_and_gallery(args.out, rows, models.labels, models.version)
 
     rejected = [row for row in rows if row["status"] == "rejected"]
     for row in rejected[:REJECTIONS_SHOWN]:

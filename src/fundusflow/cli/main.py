@@ -1,19 +1,12 @@
 import argparse
-import errno
 import sys
 from collections.abc import Sequence
 from importlib import import_module
 
-from fundusflow.errors import FundusflowError
+from fundusflow.errors import explain
 
 # Each of these modules has `register(commands)`, which sets `run` on the parsers that it adds.
 COMMAND_MODULES = ("analyze", "workflow", "datasets", "tracking", "step")
-REMEDIES: dict[int | None, str] = {
-    errno.ENOSPC: "Finished work is kept. Free some disk space",
-    errno.EDQUOT: "Finished work is kept. Free some of your quota",
-    errno.EACCES: "Get access to it, or use another folder,",
-    errno.EROFS: "Use a folder that can be written to",
-}
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -26,12 +19,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args = parser.parse_args(argv)
     try:
         return args.run(args) or 0
-    except FundusflowError as error:
-        print(f"fundusflow: {error}", file=sys.stderr)
-        return 2
-    except OSError as error:
-        remedy = REMEDIES.get(error.errno, "Mend that")
-        print(f"fundusflow: {error}. {remedy} and run the same command again.", file=sys.stderr)
-        return 2
     except KeyboardInterrupt:
         return 130
+    except Exception as error:
+        if not (message := explain(error)):
+            raise
+        print(f"fundusflow: {message}", file=sys.stderr)
+        return 2

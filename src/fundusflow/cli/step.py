@@ -12,12 +12,14 @@ def register(commands: Any) -> None:
         "step", help="run one job of the workflow, as the rules do", add_help=False
     )
     parser.add_argument("-h", "--help", action="store_true")
+    parser.add_argument("--gpus", type=int, default=0)
     parser.add_argument("words", nargs=argparse.REMAINDER)
     parser.set_defaults(run=_run)
 
 
 def _run(args: argparse.Namespace) -> None:
     from fundusflow.cli.steps import STEPS
+    from fundusflow.study.gpus import claim_gpus
 
     parser = argparse.ArgumentParser(prog="fundusflow step")
     steps = parser.add_subparsers(required=True, metavar="STEP")
@@ -34,7 +36,8 @@ def _run(args: argparse.Namespace) -> None:
                 required=not optional,
             )
     chosen = vars(parser.parse_args(["--help"] if args.help else args.words))
-    chosen.pop("step")(**chosen)
+    with claim_gpus(args.gpus):
+        chosen.pop("step")(**chosen)
 
 
 def _converter(kind: Any) -> Callable[[str], Any]:

@@ -1,10 +1,12 @@
 """The jobs of the workflow. Each imports what it needs, since most jobs need little."""
 
+import json
 import sys
 from functools import partial
 from pathlib import Path
 from typing import Any
 
+from fundusflow.analysis.cohort import Cohort
 from fundusflow.datasets.catalogue import DATASETS, Holding
 from fundusflow.datasets.census import count_positives
 from fundusflow.datasets.declaration import Archive
@@ -216,6 +218,26 @@ def report(
     write_text(out, render_report(overview, tables, scores, manifests, duplicates, sheets))
 
 
+def cohort_shard(cohort: Cohort, shard: str, device: str, tta: bool, out: Path) -> None:
+    """analyse one shard of a cohort"""
+    from fundusflow.analysis.batch import analyse_batch
+    from fundusflow.analysis.models import choose_models
+
+    models = choose_models(cohort.tasks, cohort.method, cohort.models, device, tta)
+    rows = analyse_batch(cohort.shards[shard], models, out.parents[1], cohort.probabilities, shard)
+    write_text(out, json.dumps({"rows": rows, "labels": models.labels, "model": models.version}))
+
+
+def cohort_merge(shards: list[Path], out: Path) -> None:
+    """merge a cohort's shards into one summary and gallery"""
+    from fundusflow.reporting.gallery import write_summary_and_gallery
+
+    parts = [json.loads(path.read_bytes()) for path in shards]
+    rows = sorted((row for part in parts for row in part["rows"]), key=lambda row: row["image"])
+    write_summary_and_gallery(out, rows, parts[0]["labels"], parts[0]["model"])
+    print(f"{len(rows)} photographs, {sum(row['status'] != 'ok' for row in rows)} of them rejected")
+
+
 STEPS = (
     *(
         download,
@@ -228,5 +250,17 @@ STEPS = (
         shrink,
         augmentations,
     ),
-    *(encoder, train, grade, untrained, panels, score, score_masks, tables, report),
+    *(
+        encoder,
+        train,
+        grade,
+        untrained,
+        panels,
+        score,
+        score_masks,
+        tables,
+        report,
+        cohort_shard,
+        cohort_merge,
+    ),
 )

@@ -32,6 +32,9 @@ def register(commands: Any) -> None:
 
 
 def _publish(args: argparse.Namespace) -> None:
+    # MLflow's own patience with a dead server lasts minutes.
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_MAX_RETRIES", "1")
+    os.environ.setdefault("MLFLOW_HTTP_REQUEST_TIMEOUT", "20")
     from fundusflow.reporting.tracking import Publisher
 
     publisher = Publisher(args.results)

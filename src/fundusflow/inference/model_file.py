@@ -7,7 +7,7 @@ from typing import Any, Literal
 import numpy as np
 from pydantic import Field
 from safetensors import SafetensorError, safe_open
-from safetensors.numpy import load_file, save_file
+from safetensors.numpy import load_file, save
 
 from fundusflow.errors import FundusflowError
 from fundusflow.files import atomic
@@ -35,7 +35,7 @@ class ModelCard(Strict):
 def save_model(path: Path, card: ModelCard, weights: dict[str, np.ndarray]) -> None:
     contiguous = {name: np.array(array, order="C") for name, array in weights.items()}
     with atomic(path) as partial:
-        save_file(contiguous, partial, metadata={"fundusflow": card.model_dump_json()})
+        partial.write_bytes(save(contiguous, {"fundusflow": card.model_dump_json()}))
 
 
 def read_card(path: Path) -> ModelCard:

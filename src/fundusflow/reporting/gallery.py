@@ -1,15 +1,19 @@
-from typing import Any
+from pathlib import Path
 
+from fundusflow.analysis.batch import GALLERY_FILE, Row, write_summary
+from fundusflow.files import write_text
 from fundusflow.imaging.overlay import COLOURS
 from fundusflow.labels import TITLES
 from fundusflow.reporting.pages import render
 
 
-def render_gallery(rows: list[dict[str, Any]], labels: list[str], model: str) -> str:
-    """An offline page of the summary's rows, with a layer for each mask in their folders."""
-    return render(
+def write_summary_and_gallery(out: Path, rows: list[Row], labels: list[str], model: str) -> None:
+    """The gallery is an offline page of the rows, with a layer for each mask in their folders."""
+    write_summary(out, rows)
+    page = render(
         "gallery.html.j2",
         rows=[{k: v for k, v in row.items() if v is not None and k != "model"} for row in rows],
         layers=[(label, TITLES[label], COLOURS[label]) for label in COLOURS if label in labels],
         model=model,
     )
+    write_text(out / GALLERY_FILE, page)

@@ -6,6 +6,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, model_validator
 
+from fundusflow.analysis.cohort import Cohort
 from fundusflow.classical.settings import DiscSettings, ExudateSettings, VesselSettings
 from fundusflow.datasets.catalogue import ARCHIVES, DATASETS
 from fundusflow.datasets.own import OwnDataset
@@ -111,6 +112,7 @@ class Config(Strict):
     other_tools: dict[Name, OutsideMasks]
     budget: str
     device: Literal["auto", "cpu", "cuda"]
+    gpus_per_job: PositiveInt
     tta: bool
     parts: list[Literal["playout", "basu", "compact"]]
     seed: NonNegativeInt
@@ -119,6 +121,7 @@ class Config(Strict):
     playout: Playout
     basu: Basu
     compact: Compact
+    cohort: Cohort
     budgets: dict[Name, Budget]
 
     @property

@@ -1,9 +1,6 @@
 """What the rules ask: which runs a target has, and what each is trained and scored on."""
 
-import shutil
-import subprocess
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -21,18 +18,13 @@ from fundusflow.versions import code_version
 TARGETS = ("all", "playout", "basu", "compact", "ablation", "seeds")
 
 
-@cache
-def gpu_is_here() -> bool:
-    """Asks the driver, since importing torch would add seconds to every call of Snakemake."""
-    smi = shutil.which("nvidia-smi")
-    return bool(smi and b"GPU 0" in subprocess.run([smi, "-L"], capture_output=True).stdout)
-
-
 class Plan:
-    def __init__(self, config: Config, await_download: Callable[[str], Path]) -> None:
+    def __init__(
+        self, config: Config, has_gpu: bool, await_download: Callable[[str], Path]
+    ) -> None:
         self.config = config
         self.supply = Supply(config, await_download)
-        self.uses_gpu = config.device == "cuda" or (config.device == "auto" and gpu_is_here())
+        self.uses_gpu = config.device == "cuda" or (config.device == "auto" and has_gpu)
         automatic = "full" if self.uses_gpu else "reduced"
         self.budget_name = automatic if config.budget == "auto" else config.budget
         self.runs = {run.name: run for run in describe_runs(config, self.budget_name)}

@@ -66,7 +66,12 @@ def describe_runs(config: Config, budget_name: str) -> Iterator[Run]:
         for changes in config.playout.ablation.without
     }
     for seed in dict.fromkeys([config.seed, *config.extra_seeds]):
-        shared = {"seed": seed, "budget": budget_name, "synthetic": config.synthetic}
+        shared = {
+            "seed": seed,
+            "budget": budget_name,
+            "synthetic": config.synthetic,
+            "processes": config.gpus_per_job,
+        }
         yield _diagnosis(config, budget, shared)
         yield from _compact(config, budget, shared)
         for experiment in active(config.playout.experiments):

@@ -7,8 +7,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from fundusflow.errors import FundusflowError
+from fundusflow.errors import OUT_OF_MEMORY, FundusflowError
 from fundusflow.schema import unknown_name
+from fundusflow.study.gpus import POOL
 from fundusflow.study.plan import Plan
 from fundusflow.versions import PACKAGE
 
@@ -26,8 +27,22 @@ def study_file(study: str, workflow_folder: Path) -> Path | None:
     return known[study]
 
 
-def job_python(under_conda: bool) -> str:
-    """The shell words that start Python in a job."""
+def shell_prefix(under_conda: bool, gpu_pool: list[str]) -> str:
+    """Defines `fundusflow` for the rules' commands, whatever PATH holds."""
+    killed = shlex.quote(f"fundusflow: killed, most likely for lack of memory. {OUT_OF_MEMORY}")
+    prefix = f"""set -euo pipefail
+        export OPENCV_FOR_THREADS_NUM=$OMP_NUM_THREADS {POOL}={shlex.quote(",".join(gpu_pool))}
+        fundusflow() {{
+            {_python(under_conda)} -m fundusflow "$@" && return || status=$?
+            if [ $status = 137 ]; then echo {killed} >&2; fi
+            return $status
+        }}
+    """
+    # Snakemake formats the prefix once more.
+    return prefix.replace("{", "{{").replace("}", "}}")
+
+
+def _python(under_conda: bool) -> str:
     if not under_conda:
         return shlex.quote(sys.executable)
     # The environment brings the libraries. A link adds this package, and nothing beside it.

@@ -45,7 +45,11 @@ class CompactLearner(SegmentationLearner):
         )
         rates = [job.rate, job.rate * (ENCODER_RATE_SHARE if job.pretrained else 1)]
         cycle = torch.optim.lr_scheduler.OneCycleLR(
-            optimiser, rates, job.epochs * job.iterations, pct_start=0.1, cycle_momentum=False
+            optimiser,
+            rates,
+            int(self.trainer.estimated_stepping_batches),
+            pct_start=0.1,
+            cycle_momentum=False,
         )
         return [optimiser], [{"scheduler": cycle, "interval": "step"}]
 

@@ -67,7 +67,7 @@ def train_dcnn(job: DcnnJob, work: Workplace) -> Trained:
         DcnnLearner(job),
         loader(training, FreshIndices(len(work.training)), job.batch, work.device),
         loader(validation, range(len(work.validation)), job.batch, work.device),
-        job.epochs,
+        job,
         work,
     )
     return Trained("basu-dcnn", ("dr",), weights, {})

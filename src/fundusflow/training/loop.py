@@ -2,6 +2,7 @@
 
 import math
 import os
+import sys
 import warnings
 from collections.abc import Iterator, Sized
 from pathlib import Path
@@ -20,6 +21,7 @@ from fundusflow.files import atomic
 from fundusflow.inference.model_file import Kind
 from fundusflow.networks.hardware import choose_device, has_bfloat16
 from fundusflow.runs import CURVES_FILE
+from fundusflow.training.parallel import LocalDdp, own_share
 from fundusflow.training.settings import Job
 
 CHECKPOINT_FILE = "last.ckpt"
@@ -50,10 +52,12 @@ class FreshIndices(Sampler[int], Sized):
         self.epoch = epoch
 
     def __len__(self) -> int:
-        return self.per_epoch
+        return len(own_share(range(self.per_epoch)))
 
     def __iter__(self) -> Iterator[int]:
-        return iter(range(self.epoch * self.per_epoch, (self.epoch + 1) * self.per_epoch))
+        return iter(
+            own_share(range(self.epoch * self.per_epoch, (self.epoch + 1) * self.per_epoch))
+        )
 
 
 class Learner(pl.LightningModule):
@@ -63,7 +67,7 @@ class Learner(pl.LightningModule):
     network: torch.nn.Module
 
     def log_epoch(self, values: dict[str, torch.Tensor], batch: int) -> None:
-        self.log_dict(values, on_step=False, on_epoch=True, batch_size=batch)
+        self.log_dict(values, on_step=False, on_epoch=True, batch_size=batch, sync_dist=True)
 
 
 class Progress(pl.Callback):
@@ -95,8 +99,11 @@ class Progress(pl.Callback):
                 "score": score if math.isfinite(score) else -math.inf,
                 "weights": {name: value.to("cpu", copy=True) for name, value in weights},
             }
-        with atomic(self.folder / CHECKPOINT_FILE) as partial:
-            trainer.save_checkpoint(partial, weights_only=False)
+        # Every process takes part in saving, and the first one writes.
+        trainer.save_checkpoint(self.folder / f".{CHECKPOINT_FILE}", weights_only=False)
+        if not trainer.is_global_zero:
+            return
+        (self.folder / f".{CHECKPOINT_FILE}").replace(self.folder / CHECKPOINT_FILE)
         with atomic(self.folder / CURVES_FILE) as partial:
             curves = pd.DataFrame(self.state["curves"], columns=["step", "metric", "value"])
             curves.to_csv(partial, index=False)
@@ -127,20 +134,24 @@ def fit(
     learner: Learner,
     training: DataLoader[Any],
     validation: DataLoader[Any],
-    epochs: int,
+    job: Job,
     work: Workplace,
 ) -> dict[str, np.ndarray]:
     """Train, from the folder's checkpoint if there is one. Returns the best epoch's weights."""
     folder, device = work.folder, work.device
+    # Lightning's hints about what is meant as it is.
+    warnings.filterwarnings("ignore", ".*(many workers|in eval mode|LeafSpec|sync_dist|`srun`)")
     on_gpu = device.type == "cuda"
     progress = Progress(folder, learner)
     learner.to(memory_format=torch.channels_last)
     trainer = pl.Trainer(
         accelerator=device.type,
-        devices=[device.index or 0] if on_gpu else 1,
+        devices=[device.index] if device.index else job.processes,
+        strategy=LocalDdp(folder) if job.processes > 1 else "auto",
+        use_distributed_sampler=False,
         precision="bf16-mixed" if has_bfloat16(device) else "16-mixed" if on_gpu else "32-true",
         benchmark=on_gpu,
-        max_epochs=epochs,
+        max_epochs=job.epochs,
         callbacks=[progress],
         # Snakemake retries jobs; Lightning must not requeue them under Slurm as well.
         plugins=[LightningEnvironment()],
@@ -151,14 +162,8 @@ def fit(
         num_sanity_val_steps=0,
     )
     checkpoint = folder / CHECKPOINT_FILE
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(many workers|in eval mode|LeafSpec)")
-        try:
-            resume = checkpoint if checkpoint.exists() else None
-            trainer.fit(learner, training, validation, ckpt_path=resume, weights_only=True)
-        except torch.OutOfMemoryError as error:
-            raise FundusflowError(
-                "The GPU ran out of memory. Lower `batch` or `patch` in the config, or free the "
-                "GPU and run the same command to resume."
-            ) from error
+    resume = checkpoint if checkpoint.exists() else None
+    trainer.fit(learner, training, validation, ckpt_path=resume, weights_only=True)
+    if not trainer.is_global_zero:
+        sys.exit()
     return {name: value.numpy() for name, value in progress.state["weights"].items()}

@@ -47,7 +47,7 @@ def fit_on_patches(
         learner,
         loader(training, FreshIndices(job.iterations * job.batch), job.batch, work.device),
         loader(validation, range(job.validation_patches), job.batch, work.device),
-        job.epochs,
+        job,
         work,
     )
 

@@ -63,6 +63,7 @@ class Job(Strict):
     batch: PositiveInt
     epochs: PositiveInt
     rate: PositiveFloat
+    processes: PositiveInt = 1  # each takes a batch of its own, on a GPU of its own
 
 
 class PatchJob(Job):

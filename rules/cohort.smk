@@ -1,0 +1,40 @@
+# The photographs' folders are no declared output, so a shard that is redone skips those it has.
+rule cohort_shard:
+    output:
+        RESULTS / "cohort" / "shards" / "{shard}.json",
+    log:
+        LOGS / "cohort.{shard}.log",
+    conda:
+        ENVIRONMENT
+    threads: NETWORK_THREADS
+    resources:
+        mem_mb=growing(3000),
+        runtime=growing(10 + study.cohort.shard_size // 10),
+        gpu=int(plan.uses_gpu and study.cohort.method == "learned"),
+        device=study.device,
+    params:
+        cohort=lambda w: study.cohort.model_dump_json(),
+        files=lambda w: study.cohort.version(w.shard),
+        tta=json.dumps(study.tta),
+        code=code_version("analysis.batch", "inference.learned"),
+    shell:
+        "fundusflow step --gpus {resources.gpu} cohort-shard --cohort {params.cohort:q}"
+        " --shard {wildcards.shard} --device {resources.device} --tta {params.tta}"
+        " --out {output:q} 2>&1 | tee {log:q}"
+
+
+rule cohort_merge:
+    input:
+        cohort_shards,
+    output:
+        RESULTS / "cohort" / "summary.csv",
+        RESULTS / "cohort" / "index.html",
+    log:
+        LOGS / "cohort.log",
+    conda:
+        ENVIRONMENT
+    params:
+        folder=subpath(output[0], parent=True),
+        code=code_version("reporting.gallery", "reporting/gallery.html.j2"),
+    shell:
+        "fundusflow step cohort-merge --shards {input:q} --out {params.folder:q} 2>&1 | tee {log:q}"
