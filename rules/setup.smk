@@ -24,14 +24,17 @@ if Path("config.yaml").exists() and not HOME.samefile("."):
 GPU_POOL = [] if workflow.remote_exec else local_gpus()
 if GPU_POOL and "gpu" not in workflow.global_resources:
     workflow.register_resource("gpu", len(GPU_POOL))
-# A cluster job reads this file again, and must come to the same budget on whichever node it is.
+# A cluster job reads this file again. On any node, it must come to the same budget and threads.
 if not workflow.remote_exec:
-    total = workflow.global_resources.get("gpu")
-    os.environ.update(FUNDUSFLOW_HAS_GPU=str(bool(total and total.value)))
+    os.environ.update(
+        FUNDUSFLOW_GPUS=str(workflow.global_resources.get("gpu").value or 0),
+        FUNDUSFLOW_CORES=str(workflow.resource_settings.cores or 64),
+    )
 
 
 envvars:
-    "FUNDUSFLOW_HAS_GPU",
+    "FUNDUSFLOW_GPUS",
+    "FUNDUSFLOW_CORES",
 
 
 with plainly():
@@ -40,7 +43,7 @@ with plainly():
     study = Config.checked(config, "the config")
     plan = Plan(
         study,
-        has_gpu=os.environ["FUNDUSFLOW_HAS_GPU"] == "True",
+        has_gpu=os.environ["FUNDUSFLOW_GPUS"] != "0",
         await_download=lambda name: Path(checkpoints.download.get(archive=name).output[0]),
     )
 
@@ -51,5 +54,5 @@ UNDER_CONDA = any(way.name == "CONDA" for way in workflow.deployment_settings.de
 shell.prefix(shell_prefix(UNDER_CONDA, GPU_POOL))
 
 # Several networks train at once, and a core does most for a network that has few of them.
-CORES = workflow.resource_settings.cores or 32
-NETWORK_THREADS = min(8, max(1, CORES // (len(GPU_POOL) or 1 if plan.uses_gpu else 4)))
+SHARING = max(1, int(os.environ["FUNDUSFLOW_GPUS"])) if plan.uses_gpu else 4
+NETWORK_THREADS = min(8, max(1, int(os.environ["FUNDUSFLOW_CORES"]) // SHARING))

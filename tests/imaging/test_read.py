@@ -76,7 +76,7 @@ def test_a_huge_image_is_refused_by_its_header(side, tmp_path):
     png[16:24] = struct.pack(">II", side, side)
     png[29:33] = struct.pack(">I", zlib.crc32(png[12:29]))
     (tmp_path / "a.png").write_bytes(png)
-    with pytest.raises(UnusablePhotograph, match="64 megapixels"):
+    with pytest.raises(UnusablePhotograph, match="50 megapixels"):
         read_rgb(tmp_path / "a.png")
 
 

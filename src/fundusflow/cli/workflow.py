@@ -4,6 +4,7 @@ import argparse
 import os
 import shutil
 import sys
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -39,4 +40,15 @@ def _init(_: argparse.Namespace) -> None:
 
 def _run(args: argparse.Namespace) -> None:
     snakemake = [sys.executable, "-m", "snakemake", "--snakefile", str(WORKFLOW / "Snakefile")]
-    os.execv(sys.executable, [*snakemake, *args.arguments])
+    arguments = [
+        _profile(word) if before == "--profile" else word
+        for before, word in pairwise(["", *args.arguments])
+    ]
+    os.execv(sys.executable, [*snakemake, *arguments])
+
+
+def _profile(name: str) -> str:
+    """A packaged profile answers to its name, unless the user has one of that name."""
+    packaged = WORKFLOW / "workflow" / "profiles" / name
+    own = Path(name), Path.home() / ".config" / "snakemake" / name
+    return str(packaged) if packaged.is_dir() and not any(map(Path.exists, own)) else name

@@ -15,7 +15,7 @@ from PIL.ExifTags import Base as Tag
 from fundusflow.errors import UnusablePhotograph
 from fundusflow.imaging.arrays import Image
 
-MAX_PIXELS = 64_000_000
+MAX_PIXELS = 50_500_000
 FORMATS = ("JPEG", "PNG", "TIFF", "PPM", "BMP", "WEBP", "GIF", "JPEG2000")
 SUFFIXES = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".tif", ".tiff", ".ppm", ".pnm", ".pgm"),
