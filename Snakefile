@@ -59,12 +59,12 @@ rule cohort:
 
 
 onstart:
-    session.start()
+    session.start(stale_summaries())
 
 
 onsuccess:
-    session.finish(succeeded=True)
+    session.succeed()
 
 
 onerror:
-    session.finish(succeeded=False)
+    session.fail(stale_summaries())

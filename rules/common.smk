@@ -100,3 +100,8 @@ def compact_start(wildcards):
 def cohort_shards(wildcards):
     with plainly():
         return [RESULTS / "cohort" / "shards" / f"{name}.json" for name in study.cohort.shards]
+
+
+def stale_summaries():
+    waiting = (job for job in workflow.dag.needrun_jobs() if job.name in ("tables", "html_report"))
+    return [path for job in waiting for path in job.output]

@@ -126,6 +126,16 @@ def test_the_report_stands_alone(study):
     assert "metrics.csv" in (study[0] / "snakemake.html").read_text()
 
 
+def test_a_run_that_fails_leaves_no_stale_tables(public_data, tmp_path):
+    data = shutil.copytree(public_data / "hrf", tmp_path / "data" / "hrf")
+    snakemake(tmp_path, "basu", datasets=["hrf"])
+    (data / "manual1" / "15_h.tif").write_text("cut")
+    assert "15_h.tif cannot be read" in snakemake(
+        tmp_path, "basu", succeeds=False, datasets=["hrf"]
+    )
+    assert not list(tmp_path.glob("results/full/tables*/**/*.*"))
+
+
 def test_without_data_one_message_points_to_the_demo(tmp_path):
     with serve({}) as (address, _):
         source = {"sources": {"hrf": address}, "datasets": ["hrf"], "download": True}

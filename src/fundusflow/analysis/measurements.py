@@ -1,11 +1,12 @@
 """Numbers from findings. What no method looked for stays empty, and never reads as zero."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
-from fundusflow.imaging.arrays import Mask
+from fundusflow.imaging.arrays import Image, Mask
 from fundusflow.inference.method import Findings
 from fundusflow.labels import LESION_GROUPS, LESIONS, is_lesion
 
@@ -31,17 +32,25 @@ class Lesion(NamedTuple):
 
 
 def single_lesions(findings: Findings) -> list[Lesion]:
-    lesions = []
-    for label in filter(is_lesion, findings.masks):
-        mask, probability = findings.masks[label], findings.probabilities.get(label)
-        count, components, boxes, centres = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-        sums = None if probability is None else np.bincount(components[mask], probability[mask])
-        for index in range(1, count):
-            width, height, area = map(int, boxes[index, 2:])
-            x, y = centres[index].round(1).tolist()
-            confidence = None if sums is None else round(float(sums[index]) / area / 255, 3)
-            lesions.append(Lesion(label, x, y, width, height, area, confidence))
-    return lesions
+    return [
+        lesion
+        for label in filter(is_lesion, findings.masks)
+        for lesion in _components(label, findings.masks[label], findings.probabilities.get(label))
+    ]
+
+
+def _components(label: str, mask: Mask, probability: Image | None) -> Iterator[Lesion]:
+    # Lesions are sparse, so visiting only their pixels beats OpenCV's statistics of the frame.
+    if not len(pixels := np.flatnonzero(mask)):
+        return
+    owners = cv2.connectedComponents(mask.view(np.uint8))[1].ravel()[pixels]
+    order = np.argsort(owners, kind="stable")
+    for own in np.split(pixels[order], np.flatnonzero(np.diff(owners[order])) + 1):
+        rows, columns = np.divmod(own, mask.shape[1])
+        x, y = (round(float(axis.mean()), 1) for axis in (columns, rows))
+        width, height = (int(np.ptp(axis)) + 1 for axis in (columns, rows))
+        level = None if probability is None else float(probability[rows, columns].mean())
+        yield Lesion(label, x, y, width, height, len(own), level and round(level / 255, 3))
 
 
 def measure(findings: Findings, lesions: list[Lesion], field: Mask) -> dict[str, float | None]:
@@ -60,7 +69,8 @@ def measure(findings: Findings, lesions: list[Lesion], field: Mask) -> dict[str,
     if "vessels" in masks:
         values["vessel_density"] = np.count_nonzero(masks["vessels"]) / np.count_nonzero(field)
     if disc_area and "fovea" in findings.landmarks and np.any(masks.get("ex")):
-        offsets = np.argwhere(masks["ex"])[:, ::-1] - findings.landmarks["fovea"]
+        rows, columns = np.divmod(np.flatnonzero(masks["ex"]), field.shape[1])
+        offsets = np.column_stack([columns, rows]) - findings.landmarks["fovea"]
         values["fovea_to_exudate_discs"] = np.hypot(*offsets.T).min() / np.sqrt(
             4 * disc_area / np.pi
         )

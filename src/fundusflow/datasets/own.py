@@ -16,6 +16,7 @@ from fundusflow.datasets.splits import hold_out, shuffled
 from fundusflow.errors import FundusflowError, listed
 from fundusflow.files import short_digest, stamp
 from fundusflow.imaging.masks import check_mask
+from fundusflow.imaging.photograph import Photograph
 from fundusflow.imaging.read import photograph_shape
 from fundusflow.labels import MASK_LABELS
 from fundusflow.schema import Strict
@@ -146,6 +147,7 @@ def _file_problems(samples: dict[str, Sample]) -> list[str]:
                     raise FundusflowError(f"{path} does not exist")
                 if path is sample.image:
                     shape = photograph_shape(path)
+                    Photograph.open(path, at_least=400)
                 else:
                     check_mask(path, shape)
             except FundusflowError as error:

@@ -28,13 +28,15 @@ def overlay(
     """Paint findings on a copy of their photograph, which may have been shrunk by `scale`."""
     picture, size = rgb.copy(), (rgb.shape[1], rgb.shape[0])
     for label in (label for label in COLOURS if label in masks):
-        # A low cut keeps a microaneurysm in sight after shrinking.
-        marked = resize(masks[label].view(np.uint8) * np.uint8(255), size) > 63
-        opacity = 0.4 if label == "disc" else 0.85
-        tinted = cv2.transform(
-            picture, np.c_[(1 - opacity) * np.eye(3), opacity * np.array(COLOURS[label])]
+        marked = masks[label]
+        if marked.shape != rgb.shape[:2]:
+            # A low cut keeps a microaneurysm in sight after shrinking.
+            marked = resize(marked.view(np.uint8) * np.uint8(255), size) > 63
+        opacity = np.float32(0.4 if label == "disc" else 0.85)
+        pixels, places = picture.reshape(-1, 3), np.flatnonzero(marked)
+        pixels[places] = (1 - opacity) * pixels[places] + opacity * np.array(
+            COLOURS[label], np.uint8
         )
-        cv2.copyTo(tinted, marked.view(np.uint8), picture)
     for x, y in (landmarks or {}).values():
         centre = round(x * scale), round(y * scale)
         for colour, thickness in ((0, 0, 0), 4), ((255, 255, 255), 2):

@@ -1,6 +1,7 @@
 """What the Snakefile does around the jobs: reading the config, and keeping MLflow current."""
 
 import shlex
+import shutil
 import subprocess
 import sys
 from collections.abc import Iterator
@@ -71,19 +72,33 @@ class Session:
     def __init__(self, plan: Plan, results: Path) -> None:
         self.plan, self.results = plan, results
 
-    def start(self) -> None:
+    def start(self, stale: list[str]) -> None:
+        # While a download is untried, Snakemake cannot tell what is up to date.
+        if self.plan.supply.settled:
+            _remove(stale)
         plan, hardware = self.plan, "a GPU" if self.plan.uses_gpu else "the CPU"
         _say(f"Study {plan.config.study}, {plan.budget_name} budget, on {hardware}.")
         command = [sys.executable, "-m", "fundusflow", "publish", str(self.results), "--follow"]
         # In a session of its own it survives Ctrl-C, and still closes the open runs.
         self.publisher = subprocess.Popen(command, stdin=subprocess.PIPE, start_new_session=True)
 
-    def finish(self, succeeded: bool) -> None:
+    def fail(self, stale: list[str]) -> None:
+        _remove(stale)
         self.publisher.communicate()
-        if succeeded:
-            _say(*self.plan.shortfall(), f"The results are in {self.results}.")
-            if self.publisher.returncode == 0:
-                _say("`fundusflow ui` opens the runs in MLflow.")
+
+    def succeed(self) -> None:
+        self.publisher.communicate()
+        _say(*self.plan.shortfall(), f"The results are in {self.results}.")
+        if self.publisher.returncode == 0:
+            _say("`fundusflow ui` opens the runs in MLflow.")
+
+
+def _remove(stale: list[str]) -> None:
+    """A run that stops half way must not leave the old tables looking like its own."""
+    for path in map(Path, stale):
+        if path.is_dir():
+            shutil.rmtree(path)
+        path.unlink(missing_ok=True)
 
 
 def _say(*lines: str) -> None:
