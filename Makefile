@@ -34,5 +34,5 @@ ui: $(INSTALLED)
 
 # After `snakemake --cores all --config study=release`.
 weights:
-	cp results/release/runs/compact-graded.lesions.seed0/model.safetensors src/fundusflow/weights/lesions.safetensors
+	cp results/release/runs/compact-graded.lesions-adapted.seed0/model.safetensors src/fundusflow/weights/lesions.safetensors
 	cp results/release/runs/compact.landmarks.seed0/model.safetensors src/fundusflow/weights/landmarks.safetensors

@@ -94,6 +94,8 @@ def stage_model(stage):
 
 def compact_start(wildcards):
     network = study.compact.networks[wildcards.experiment]
+    if network.continues:
+        return str(model_of("compact")).format(experiment=network.continues, seed=wildcards.seed)
     return rules.encoder.output if network.start == "imagenet" else network.start_model or []
 
 

@@ -49,6 +49,13 @@ def test_the_papers_protocol_borrows_lesions_and_healthy_eyes(datasets):
     assert all(s.knows("red") and s.knows("bright") and not any(s.masks.values()) for s in healthy)
 
 
+def test_eyes_named_as_clean_have_absent_lesions(datasets):
+    both = {name: datasets[name] for name in ("idrid-lesions", "hrf")}
+    chosen = select(both, "idrid-lesions", {"hrf": Extra(clean="_(h|g)$")}, seed=0).samples
+    known = {s.id: (s.knows("red"), s.knows("vessels")) for s in chosen if s.id.startswith("hrf")}
+    assert known == {"hrf/01_h": (True, True), "hrf/02_dr": (False, True), "hrf/03_g": (True, True)}
+
+
 @pytest.mark.parametrize("seed", range(5))
 def test_validation_takes_whole_patients_from_every_grade(seed):
     samples = [Sample(str(n), Path(), "train", str(n // 2), grade=n // 40) for n in range(200)]

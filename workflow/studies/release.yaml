@@ -17,13 +17,29 @@ compact:
           hrf: {}
           chase_db1: {}
           # The other healthy eyes are kept for the grader, which must see the network's mistakes.
-          idrid-grading: { count: 40, healthy: true }
-      grade_on: idrid-grading
-      outputs: [ma, he, ex, se, vessels]
+          idrid-grading: &healthy { count: 40, healthy: true }
+      outputs: &outputs [ma, he, ex, se, vessels]
       start: imagenet
-      view: { diameter: 1280, light_window: 0.3 }
+      view: &view { diameter: 1280, light_window: 0.3 }
       epochs: 32
       rate: 0.002
+
+    # Other cameras' healthy eyes join only now, so that the network cannot get by on telling
+    # the cameras apart while it learns what a lesion is.
+    lesions-adapted:
+      continues: lesions
+      data:
+        dataset: idrid-lesions
+        extra:
+          hrf: { clean: "_(h|g)$" } # the eyes without diabetic retinopathy
+          chase_db1: { clean: "." } # schoolchildren
+          idrid-grading: *healthy
+      grade_on: idrid-grading
+      outputs: *outputs
+      view: *view
+      augmentation: { camera: 0.3 }
+      epochs: 7
+      rate: 0.0006
 
     landmarks:
       data:

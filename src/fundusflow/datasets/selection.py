@@ -1,5 +1,6 @@
 """Which photographs an experiment trains and validates on."""
 
+import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -19,6 +20,7 @@ class Extra(Strict):
 
     count: NonNegativeInt | None = None  # to train on; by default all, and its validation set too
     healthy: bool = False  # take only eyes without any annotated lesion, and train them as clean
+    clean: re.Pattern[str] | None = None  # the names of eyes that are known to have no lesions
 
 
 @dataclass(frozen=True)
@@ -88,10 +90,13 @@ def _borrow(pool: Signed, extra: Extra, seed: int) -> Signed:
         diseased = {s.group for s in pool.samples if any(map(s.masks.get, LESIONS)) or s.grade}
         checked = {s.id: len(s.masks) for s in pool.samples if s.group not in diseased}
         names = sorted(filter(checked.__contains__, names), key=lambda name: -checked[name])
-        clean = [
-            replace(sample, masks=sample.masks | dict.fromkeys(LESIONS)) for sample in pool.samples
-        ]
-        pool = replace(pool, samples=clean)
+    samples = [
+        replace(sample, masks=sample.masks | dict.fromkeys(LESIONS))
+        if extra.healthy or (extra.clean and extra.clean.search(sample.id))
+        else sample
+        for sample in pool.samples
+    ]
+    pool = replace(pool, samples=samples)
     chosen = set(names[: extra.count])
     return pool.only([sample.id in chosen for sample in pool.samples])
 

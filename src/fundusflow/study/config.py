@@ -167,10 +167,13 @@ class Config(Strict):
             yield from check(f"{where}.dataset", [experiment.dataset], with_lesions)
             others = [other for other in known if other != experiment.dataset]
             yield from check(f"{where}.extra", experiment.extra, others)
-        for name, network in active(self.compact.networks).items():
+        networks = active(self.compact.networks)
+        for name, network in networks.items():
             where = f"compact.networks.{name}"
             yield from check(f"{where}.data", network.data.datasets, known)
             yield from check(f"{where}.grade_on", filter(None, [network.grade_on]), graded)
+            earlier = list(networks)[: list(networks).index(name)]
+            yield from check(f"{where}.continues", filter(None, [network.continues]), earlier)
             taught = {k for d in network.data.datasets if d in known for k in self.labels(d)}
             for output in network.outputs:
                 if ("landmarks" if output in SPOTS else output) not in taught:

@@ -39,6 +39,7 @@ class CompactNetwork(Strict):
     data: Experiment
     outputs: Annotated[tuple[Output, ...], Field(min_length=1)]
     start: str = "shipped-lesions"
+    continues: str | None = None  # another of the study's networks, in place of `start`
     view: View | None = None  # by default, that of the model it starts from
     grade_on: str | None = None  # a dataset with grades, to fit a grader on the lesions found
     patch: Annotated[int, Field(gt=0, multiple_of=CompactModel.stride)] = 192
@@ -53,7 +54,7 @@ class CompactNetwork(Strict):
 
     @property
     def start_model(self) -> Path | None:
-        if self.start in FRESH_STARTS:
+        if self.continues or self.start in FRESH_STARTS:
             return None
         return SHIPPED.get(self.start) or Path(self.start).expanduser()
 
@@ -74,7 +75,7 @@ class CompactNetwork(Strict):
         if self.start_model and read_card(self.start_model).kind != "compact":
             raise ValueError("start must be a compact model")
         if not (self.start_model or self.view):
-            raise ValueError(f"a start from {self.start} needs a view, such as {{diameter: 1280}}")
+            raise ValueError("this start needs a view, such as {diameter: 1280}")
         if self.grade_on and not set(LESIONS) <= set(self.outputs):
             raise ValueError(f"grade_on needs the outputs {', '.join(LESIONS)}")
         return self

@@ -38,7 +38,9 @@ class Plan:
 
     def job_of(self, experiment: str) -> Any:
         """One of the experiment's training jobs. They all see the same photographs and patches."""
-        return next(run.settings for run in self.runs.values() if run.experiments == (experiment,))
+        return next(
+            run.settings for run in self.runs.values() if run.experiments[:1] == (experiment,)
+        )
 
     def runs_of(self, target: str) -> list[Run]:
         """The target's runs that have data."""

@@ -128,7 +128,9 @@ def _diagnosis(config: Config, budget: Budget, shared: dict[str, Any]) -> Run:
 
 
 def _compact(config: Config, budget: Budget, shared: dict[str, Any]) -> Iterator[Run]:
-    for name, network in active(config.compact.networks).items():
+    networks = active(config.compact.networks)
+    continued = {network.continues for network in networks.values()}
+    for name, network in networks.items():
         job = CompactJob(
             method="compact",
             trained_on=name,
@@ -140,14 +142,16 @@ def _compact(config: Config, budget: Budget, shared: dict[str, Any]) -> Iterator
             **shared,
         )
         run = _trained(job, "compact", findings_of(job.model.outputs), network.data.datasets)
-        # Its graded copy finds the same, and is scored in its place.
-        yield replace(run, scored=not network.grade_on)
+        if network.continues:
+            run = replace(run, experiments=(name, network.continues))
+        # Only finished models meet a test split. A graded copy is scored in its original's place.
+        yield replace(run, scored=not network.grade_on and name not in continued)
         if network.grade_on:
             yield replace(
                 run,
                 name=run.name.replace("compact", "compact-graded", 1),
                 labels=(*run.labels, "dr"),
-                experiments=(name, name + GRADING),
+                experiments=(*run.experiments, name + GRADING),
                 needs=(*run.needs, network.grade_on),
             )
 
