@@ -42,6 +42,14 @@ def test_size_position_and_surround_change_little(analysis, retina):
     assert other.findings.grade == analysis.findings.grade
 
 
+def test_text_across_the_field_is_no_lesion(analysis, retina, tmp_path):
+    lettered = cv2.putText(retina.copy(), "DOE JANE 1961-02-03 OS", (10, 200), 0, 2, (255,) * 3, 4)
+    findings = fundusflow.analyze(save(tmp_path / "a.jpg", lettered, quality=92)).findings
+    assert findings.grade == analysis.findings.grade
+    for label in "ma", "he", "ex", "se":
+        assert findings.probabilities[label][140:220, :770].max() < 128
+
+
 def test_the_command_agrees_with_python_and_keeps_to_its_tasks(analysis, retina, tmp_path):
     path, out = save(tmp_path / "eye.png", retina, compress_level=1), tmp_path / "out"
     assert (

@@ -118,10 +118,10 @@ def _write_folder(partial: Path, analysis: Analysis, version: str, probabilities
         _write_picture(partial / f"{label}.png", mask.view(np.uint8) * np.uint8(255))
     for label, probability in findings.probabilities.items() if probabilities else ():
         _write_picture(partial / f"{label}_prob.png", probability)
+    _write_photograph(partial / "preview.jpg", no_wider(analysis.rgb, PREVIEW_WIDTH))
     painted = analysis.overlay()
-    _write_picture(partial / "overlay.jpg", painted)
-    _write_picture(partial / "thumbnail.jpg", no_wider(painted, THUMBNAIL_WIDTH))
-    _write_picture(partial / "preview.jpg", no_wider(analysis.rgb, PREVIEW_WIDTH))
+    _write_photograph(partial / "thumbnail.jpg", no_wider(painted, THUMBNAIL_WIDTH))
+    _write_photograph(partial / "overlay.jpg", painted)
     _write_table(partial / "lesions.csv", Lesion._fields, analysis.lesions)
     result = {
         "format": FORMAT,
@@ -134,8 +134,12 @@ def _write_folder(partial: Path, analysis: Analysis, version: str, probabilities
 
 
 def _write_picture(path: Path, image: Image) -> None:
-    pixels = image if image.ndim == 2 else cv2.cvtColor(image, cv2.COLOR_RGB2BGR)
-    path.write_bytes(cv2.imencode(path.suffix, pixels)[1].data)
+    path.write_bytes(cv2.imencode(path.suffix, image)[1].data)
+
+
+def _write_photograph(path: Path, rgb: Image) -> None:
+    """Uses `rgb` up, which saves a copy of the largest array that there is."""
+    _write_picture(path, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR, rgb))
 
 
 def _write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

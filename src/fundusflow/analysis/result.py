@@ -16,6 +16,7 @@ from fundusflow.imaging.overlay import overlay
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.imaging.read import as_rgb
 from fundusflow.imaging.screen import screen
+from fundusflow.imaging.text import without_text
 from fundusflow.inference.method import Findings
 
 NOTEBOOK_SIZE = 900, 900
@@ -31,6 +32,7 @@ class Analysis:
 
     @classmethod
     def of(cls, photograph: Photograph, models: Models) -> "Analysis":
+        photograph = without_text(photograph)
         screen(photograph)
         findings = models(photograph)
         lesions = single_lesions(findings)

@@ -22,6 +22,7 @@ class Photograph:
 
     rgb: Image
     field: Field
+    hidden: Mask | None = None  # where something covers the retina
 
     @classmethod
     def of(cls, rgb: Image) -> "Photograph":
@@ -36,7 +37,7 @@ class Photograph:
 
     @cached_property
     def field_mask(self) -> Mask:
-        return self.field.mask()
+        return self.field.mask() if self.hidden is None else self.field.mask() & ~self.hidden
 
     def framed(self, diameter: int) -> Framed:
         """The field of view, cropped and scaled to this diameter."""

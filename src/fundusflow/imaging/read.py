@@ -67,7 +67,9 @@ def as_rgb(pixels: np.ndarray) -> Image:
         peak = float(rgb.max(initial=0))
         depths = (1,) * (rgb.dtype.kind == "f") + tuple(2**bits - 1 for bits in range(8, 17, 2))
         white = next((depth for depth in depths if peak <= depth), peak)
-        rgb = cv2.convertScaleAbs(rgb.astype(np.float32), alpha=255 / white)
+        rgb = cv2.convertScaleAbs(
+            rgb.astype(np.float32) if rgb.itemsize > 4 else rgb, alpha=255 / white
+        )
     return np.ascontiguousarray(rgb)
 
 
@@ -128,7 +130,7 @@ def _read_deep(path: Path) -> Image:
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise ValueError("its pixels do not decode")
-    return as_rgb(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB))
+    return as_rgb(cv2.cvtColor(pixels, cv2.COLOR_BGR2RGB, pixels))
 
 
 def _read_dicom(path: Path) -> Image:

@@ -8,7 +8,7 @@ import torch
 
 from fundusflow.errors import FundusflowError
 
-M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
 
 
 def choose_device(name: str) -> torch.device:
@@ -43,5 +43,5 @@ def _keep_freed_memory() -> None:
     """glibc hands each large tensor back to the kernel, and pays page faults for the next one."""
     if platform.libc_ver()[0] == "glibc":
         libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_MAX, 0)
-        libc.mallopt(M_TRIM_THRESHOLD, 2**31 - 1)
+        libc.mallopt(M_MMAP_THRESHOLD, 2**25)  # the most it takes; whole photographs still go back
+        libc.mallopt(M_TRIM_THRESHOLD, 2**28)

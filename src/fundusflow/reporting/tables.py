@@ -11,6 +11,7 @@ from fundusflow.reporting.overview import Overview
 from fundusflow.reporting.published import PUBLISHED
 
 NOT_FRACTIONS = ("centre_error_px", "false_lesions_per_image")
+NEAR_ONE = ("accuracy", "always_dr_accuracy", "specificity")
 ROW_HEADINGS = {
     "trained_on": "Experiment",
     "dataset": "Scored on",
@@ -166,11 +167,11 @@ def readable_tables(metrics: pd.DataFrame, overview: Overview) -> Iterator[Table
 
 
 def show(value: float, metric: str) -> str:
-    """A fraction in per cent, with more digits near either end, where they matter."""
+    """A fraction in per cent, with more digits for the metrics that lie near either end."""
     if metric in NOT_FRACTIONS:
         return f"{value:.1f}"
-    tiny = 0 < abs(value) < 0.001
-    return f"{100 * value:.{3 if tiny else 2 if 0.9 < value < 1 or 0 < value < 0.01 else 1}f}"
+    digits = 3 if metric == "healthy_area_marked" else 2 if metric.startswith(NEAR_ONE) else 1
+    return f"{100 * value:.{digits}f}"
 
 
 def show_with_interval(row: Any) -> str:
