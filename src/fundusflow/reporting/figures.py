@@ -52,7 +52,8 @@ def training_curves(runs: list[Path]) -> Iterator[Titled]:
 
 def operating_curves(points: pd.DataFrame) -> Iterator[Titled]:
     """For each experiment and dataset, a row of curves for each label."""
-    for (experiment, dataset), rows in points.groupby(["trained_on", "dataset"]):
+    trained_first = points.sort_values(["trained_on", "dataset"], ascending=False, kind="stable")
+    for (experiment, dataset), rows in trained_first.groupby(["trained_on", "dataset"], sort=False):
         who = f"The experiment {experiment}" if experiment else "Methods not trained in this study"
         labels = list(dict.fromkeys(rows["label"]))
         kinds = [kind for kind in AXES if kind in rows["curve"].to_numpy()]
@@ -68,6 +69,7 @@ def operating_curves(points: pd.DataFrame) -> Iterator[Titled]:
                 title, x, y = AXES[kind]
                 _dress(axes, f"{title}\n{TITLES[label]}", x, y)
                 axes.set_ylim(0, 1.02)
+                axes.set_xlim(0, None if kind == "froc" else 1.02)
         _legend(figure, panels[0, 0])
         yield f"{who}, scored on {dataset}", figure
 

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import pandas as pd
+import PIL.Image
 from matplotlib.figure import Figure
 
 from fundusflow.datasets.catalogue import DATASETS
@@ -17,6 +18,7 @@ from fundusflow.evaluation.scores import (
     PER_IMAGE_FILE,
     read_table,
 )
+from fundusflow.imaging.overlay import COLOURS
 from fundusflow.labels import MASK_LABELS, TITLES
 from fundusflow.reporting.cases import telling_cases
 from fundusflow.reporting.claims import Evidence, judge_claims
@@ -59,8 +61,9 @@ def render_report(
         tables=list(readable_tables(metrics, overview)),
         training=[(title, _plot(figure)) for title, figure in training_curves(runs)],
         curves=[(t, _plot(f)) for t, f in operating_curves(points)],
-        cases=list(_cases(about, overview)),
-        sheets=[(path.stem, _embed(path.read_bytes(), "jpeg")) for path in sheets],
+        cases=sorted(_cases(about, overview), key=lambda case: not case[0].startswith("playout")),
+        legend={TITLES[label]: colour for label, colour in COLOURS.items()},
+        sheets=[(path.stem, _picture(path)) for path in sheets],
     )
 
 
@@ -91,11 +94,19 @@ def _cases(
                 (
                     f"{TITLES[case.label].capitalize()}, {case.rank}: {case.image}, "
                     f"{case.metric} {show(case.value, case.metric)}",
-                    _embed(case.overlay.read_bytes(), "jpeg"),
+                    _picture(case.overlay),
                 )
                 for case in telling_cases(folder)
             ]
             yield f"{row['method']} on {row['dataset']}", pictures
+
+
+def _picture(path: Path) -> str:
+    """WebP keeps a report small enough to send by mail."""
+    file = io.BytesIO()
+    with PIL.Image.open(path) as image:
+        image.save(file, "WEBP", quality=65)
+    return _embed(file.getvalue(), "webp")
 
 
 def _plot(figure: Figure) -> str:
