@@ -14,7 +14,7 @@ WIDEST_STROKE = 0.015  # of the field's diameter
 
 def without_text(photograph: Photograph) -> Photograph:
     """Take thin white strokes out of the field of view."""
-    white = cv2.inRange(photograph.rgb, (WHITE,) * 3, (255,) * 3)  # type: ignore[call-overload]
+    white = cv2.inRange(photograph.rgb, (WHITE,) * 3, (255,) * 3)
     if not cv2.hasNonZero(white):
         return photograph
     stroke = round(WIDEST_STROKE * photograph.field.diameter) | 1
