@@ -1,7 +1,6 @@
 # The jobs' libraries under `snakemake --sdm conda`. fundusflow itself is linked in.
 channels:
   - conda-forge
-  - nodefaults
 dependencies:
   - python=3.11
   - pip

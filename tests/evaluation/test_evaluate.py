@@ -10,6 +10,8 @@ from fundusflow.evaluation.evaluate import choose, evaluate
 from fundusflow.evaluation.scores import read_table
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.method import Findings
+from fundusflow.reporting.export import write_tables
+from fundusflow.reporting.overview import Overview
 from fundusflow.runs import RunRecord
 
 
@@ -31,7 +33,7 @@ def by_brightness(cut):
     return method
 
 
-def score(samples, folder, cut=130, seen=(), labels=("ex",)):
+def score(samples, folder, cut=130, seen=(), labels=("ex",), **run):
     record = RunRecord(
         method=f"cut-{cut}",
         budget="test",
@@ -40,6 +42,7 @@ def score(samples, folder, cut=130, seen=(), labels=("ex",)):
         code_version="",
         parameters={},
     )
+    record = record.model_copy(update=run)
     evaluate(
         by_brightness(cut),
         labels,
@@ -119,3 +122,19 @@ def test_differences_are_paired(samples, tmp_path):
     assert (row["method"], row["minus"]) == ("cut-130", "cut-131")
     assert row["value"] == pytest.approx(first["value"] - second["value"])
     assert row["ci_high"] - row["ci_low"] < (first["ci_high"] - first["ci_low"]) / 5
+
+
+def test_seeds_are_summarised(samples, tmp_path):
+    cuts = {0: 110, 1: 130, 2: 150}
+    dices = [
+        score(samples[:3], tmp_path / str(seed), cut, method="net", seed=seed).loc["ex", "dice"][
+            "value"
+        ]
+        for seed, cut in cuts.items()
+    ]
+    overview = Overview(study="s", budget="b", synthetic=True, homes={}, missing=[], left_out=[])
+    write_tables(overview, [tmp_path / str(seed) for seed in cuts], tmp_path / "tables")
+    row = read_table(tmp_path / "tables/readable/seeds.csv").query("metric == 'dice'").iloc[0]
+    assert row["seeds"] == 3
+    assert row["mean"] == pytest.approx(100 * np.mean(dices), abs=0.05)
+    assert row["deviation"] == pytest.approx(100 * np.std(dices, ddof=1), abs=0.05)

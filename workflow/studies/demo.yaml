@@ -3,7 +3,7 @@
 download: false
 datasets: [phantoms, phantoms-other]
 phantoms:
-  phantoms: { count: 96, diameter: 384, seed: 0 }
+  phantoms: { count: 160, diameter: 384, seed: 0 }
   phantoms-other: { count: 48, diameter: 448, seed: 1 }
 
 budget: demo
@@ -18,7 +18,7 @@ playout:
     experiment: phantoms
 
 basu:
-  diagnosis: { dataset: phantoms, rate: 0.0005 }
+  diagnosis: { dataset: phantoms, rate: 0.001 }
 
 compact:
   score_shipped: false
@@ -52,5 +52,5 @@ budgets:
         likelihood: { epochs: 4, rate: 0.2, decay_every: 20 }
         kappa: { epochs: 5, rate: 0.2, decay_every: 4 }
         crf: { epochs: 2, rate: 0.02, decay_every: 20 }
-    dcnn: { side: 160, widths: [8, 16, 16, 32], dense: 32, epochs: 40 }
+    dcnn: { side: 128, widths: [16, 16, 16, 16], dense: 16, epochs: 60 }
     compact_epochs_factor: 1
