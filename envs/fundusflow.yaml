@@ -21,5 +21,6 @@ dependencies:
       - safetensors
       - scikit-learn
       - tabulate
+      - tifffile
       - torch==2.14.1
       - tqdm

@@ -77,6 +77,7 @@ def test_a_second_call_redoes_only_what_changed():
     _, first = analyze()
     before = stamps()
     assert analyze()[1] == first
+    analyze(inputs=["in/../in"])
     assert stamps() == before
     save(Path("in/left/œil 1.PNG"), phantom(3, 3, 300).rgb)
     analyze()

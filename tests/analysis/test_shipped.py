@@ -13,6 +13,7 @@ from fundusflow.cli.main import main
 from fundusflow.evaluation.counts import confusion, dice
 from fundusflow.imaging.arrays import circle
 from fundusflow.inference.method import Findings
+from fundusflow.inference.shipped import SHIPPED
 
 
 @pytest.fixture(scope="module")
@@ -60,6 +61,11 @@ def test_the_command_agrees_with_python_and_keeps_to_its_tasks(analysis, retina,
     assert float(row["vessel_density"]) == analysis.measurements["vessel_density"]
     assert row["grade"] == row["ma_count"] == row["disc_x"] == ""
     assert {file.name for file in out.rglob("*.png")} == {"vessels.png", "vessels_prob.png"}
+
+
+def test_a_named_model_does_only_its_own_tasks(retina):
+    findings = fundusflow.analyze(retina, models=SHIPPED["shipped-landmarks"]).findings
+    assert (set(findings.masks), findings.grade) == ({"disc"}, None)
 
 
 def test_measurements_of_known_shapes():

@@ -137,3 +137,14 @@ def test_folders_pair_masks_by_name(without_mask, masks, tmp_path):
     save(tmp_path / "masks/210.png", phantom(0).masks["ex"])
     with pytest.raises(FundusflowError, match=r"210\.png fits no photograph"):
         OwnDataset(**folders).read(0)
+
+
+def test_only_lesions_can_be_absent(tmp_path):
+    masks = dict.fromkeys(["ex", "vessels"], tmp_path / "masks")
+    samples = OwnDataset(images=tmp_path / "photos", masks=masks, without_mask="absent").read(0)
+    assert next(sample.masks for sample in samples if sample.id == "2") == {"ex": None}
+    assert [sample.split for sample in samples].count("test") == 1
+
+
+def test_testing_on_everything_overrides_the_sheets_splits(tmp_path):
+    assert {s.split for s in read(tmp_path, text([HEADER, *ROWS]), test_share=1)} == {"test"}

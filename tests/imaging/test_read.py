@@ -11,7 +11,7 @@ from PIL import Image
 
 from fundusflow.errors import FundusflowError, UnusablePhotograph
 from fundusflow.imaging.masks import read_mask
-from fundusflow.imaging.read import photograph_shape, read_rgb
+from fundusflow.imaging.read import as_rgb, photograph_shape, read_rgb
 
 
 def rotated(path, rgb, **options):
@@ -26,6 +26,11 @@ def dicom(path, rgb):
     data.PatientName = "Doe^Jane"
     data.set_pixel_data(rgb, "RGB", 8)
     data.save_as(path, enforce_file_format=True)
+
+
+def planar(path, rgb, **options):
+    planes = np.moveaxis(rgb, 2, 0)
+    tifffile.imwrite(path, planes, photometric="rgb", planarconfig="separate", **options)
 
 
 def deep(scale):
@@ -45,6 +50,10 @@ FORMS = {
     "12-in-16.tif": deep(4095 / 255),
     "16.ppm": deep(257.0),
     "12-in-16-plain.tif": lambda p, rgb: tifffile.imwrite(p, rgb.astype(np.uint16) << 4),
+    "12-in-16.ppm": deep(4095 / 255),
+    "planar.tif": lambda p, rgb: planar(p, rgb.astype(np.uint16) * 257),
+    "planar, packed.tif": lambda p, rgb: planar(p, rgb.astype(np.uint16) << 4, compression="zlib"),
+    "planar, 8 bits.tif": planar,
     "plain.ppm": save,
     "plain.bmp": save,
     "plain.webp": lambda p, rgb: save(p, rgb, lossless=True),
@@ -78,6 +87,15 @@ def test_a_huge_image_is_refused_by_its_header(side, tmp_path):
     (tmp_path / "a.png").write_bytes(png)
     with pytest.raises(UnusablePhotograph, match="50 megapixels"):
         read_rgb(tmp_path / "a.png")
+
+
+@pytest.mark.parametrize(
+    ("white", "stray"), [(1.0, 1.3), (1.0, np.nan), (255.0, 300), (4095, 65535)]
+)
+def test_a_stray_value_does_not_darken_the_photograph(white, stray, eye):
+    pixels = (eye.rgb * (white / 255)).astype(np.uint16 if white == 4095 else float)
+    pixels[0, 0] = stray
+    assert np.abs(as_rgb(pixels)[1:].astype(int) - eye.rgb[1:]).max() <= 1
 
 
 MASKS = {

@@ -32,6 +32,7 @@ def planned(changes="{}", study="full", gpu=False, **more):
         ("sources: {drive-tset: 'http://127.0.0.1/a'}", "sources: 'drive-tset' .* 'drive-test'"),
         ("playout: {experiments: {x: {dataset: drive}}}", "experiments.x.dataset: 'drive'"),
         ("budgets: {full: {playout: {patch: 100}}}", "patch must be a multiple of 16"),
+        ("other_tools: {x: {dataset: drive, masks: {disc: d}}}", "drive has no labels for 'disc'"),
         ("seed: -1", "seed: .* greater than or equal to 0"),
     ],
 )

@@ -60,6 +60,8 @@ def write_summary(out: Path, rows: list[Row]) -> None:
 
 def _claim(out: Path) -> Path:
     findings = out / FINDINGS_FOLDER
+    if out.is_file():
+        raise FundusflowError(f"{out} is a file. Choose a folder for --out.")
     taken = [p for p in (out / SUMMARY_FILE, out / GALLERY_FILE, *findings.glob("*")) if p.exists()]
     if taken and not (findings / OUTPUT_MARKER).exists():
         raise FundusflowError(f"{taken[0]} is not fundusflow's. Choose another --out.")
@@ -70,7 +72,7 @@ def _claim(out: Path) -> Path:
 
 def _row(path: Path, models: Models, partial: Path, recipe: str, probabilities: bool) -> Row:
     stem = re.sub(r"\W+", "_", path.stem, flags=re.ASCII).strip("_")[:60] or "photograph"
-    folder = partial.parent / f"{stem}-{short_digest(os.fsencode(path.absolute()))}"
+    folder = partial.parent / f"{stem}-{short_digest(os.fsencode(path.resolve()))}"
     # A spreadsheet would run a name that starts like a formula. With ./ it is the same path.
     named = {"image": re.sub(r"^(?=[=+\-@\s])", "./", str(path))}
     try:

@@ -71,7 +71,7 @@ def choose_models(
         waiting, chosen = set(tasks or own or TASKS), []
         if twice := {task for task in waiting if own.count(task) > 1}:
             raise FundusflowError(f"Two of the models do the task {min(twice)}. Pass one of them.")
-        for path in *paths, *SHIPPED.values():
+        for path in dict.fromkeys([*paths, *SHIPPED.values()]):
             card = read_card(path)
             if taken := waiting & _tasks(card):
                 chosen.append(Model(card, load_method(path, device, tta), taken))

@@ -61,9 +61,9 @@ def analyze(
 
     Raises `UnusablePhotograph` where the command would write a rejected row.
     """
-    tasks = tasks.split(",") if isinstance(tasks, str) else tasks
+    tasks = tasks.replace(",", " ").split() if isinstance(tasks, str) else tasks
     models = [models] if isinstance(models, str | Path) else models
     chosen = choose_models(tasks, method, models, device, tta)
-    if isinstance(photograph, np.ndarray):
-        return Analysis.of(Photograph.of(as_rgb(photograph)), chosen)
-    return Analysis.of(Photograph.open(Path(photograph)), chosen)
+    if isinstance(photograph, str | os.PathLike):
+        return Analysis.of(Photograph.open(Path(photograph)), chosen)
+    return Analysis.of(Photograph.of(as_rgb(np.asarray(photograph))), chosen)

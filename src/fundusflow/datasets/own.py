@@ -1,5 +1,6 @@
 """A lab's own dataset, from a sheet or from folders. All its problems are reported together."""
 
+import math
 import re
 from collections import Counter
 from dataclasses import replace
@@ -18,7 +19,7 @@ from fundusflow.files import short_digest, stamp
 from fundusflow.imaging.masks import check_mask
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.imaging.read import photograph_shape
-from fundusflow.labels import MASK_LABELS
+from fundusflow.labels import LESIONS, MASK_LABELS
 from fundusflow.schema import Strict
 
 MaskLabel = Literal["ma", "he", "ex", "se", "disc", "vessels"]
@@ -73,11 +74,11 @@ class OwnDataset(Strict):
             raise FundusflowError(listed(heading, problems or ["it lists no photographs"]))
         samples = _with_unique_ids(list(listing.samples.values()))
         if self.without_mask == "absent":
-            absent = {label: None for label in listing.labels if label in MASK_LABELS}
+            absent = {label: None for label in listing.labels if label in LESIONS}
             samples = [replace(sample, masks=absent | sample.masks) for sample in samples]
-        if not listing.has_splits:
+        if not listing.has_splits or self.test_share == 1:
             groups = shuffled(list({sample.group for sample in samples}), seed + 1)
-            tested = set(groups[: round(self.test_share * len(groups))])
+            tested = set(groups[: math.ceil(self.test_share * len(groups) - 1e-9)])
             samples = [replace(s, split="test") if s.group in tested else s for s in samples]
         if any(sample.split == "val" for sample in samples):
             return samples

@@ -1,5 +1,6 @@
 """Photographs as people have them, decoded to the 8-bit RGB that a viewer displays."""
 
+import re
 import struct
 import warnings
 from collections.abc import Iterator
@@ -11,6 +12,7 @@ import numpy as np
 import PIL.Image
 import PIL.ImageOps
 from PIL.ExifTags import Base as Tag
+from PIL.TiffImagePlugin import TiffImageFile
 
 from fundusflow.errors import UnusablePhotograph
 from fundusflow.imaging.arrays import Image
@@ -25,6 +27,8 @@ SIDEWAYS_ORIENTATIONS = (5, 6, 7, 8)
 
 # Pillow warns of sizes that MAX_PIXELS refuses anyway.
 warnings.filterwarnings("ignore", category=PIL.Image.DecompressionBombWarning)
+# pydicom's may quote the header, and with it the patient.
+warnings.filterwarnings("ignore", module="pydicom")
 
 
 def read_rgb(path: Path, at_least: int | None = None) -> Image:
@@ -34,7 +38,7 @@ def read_rgb(path: Path, at_least: int | None = None) -> Image:
             return _read_dicom(path)
         with _open(path) as image:
             if _is_deep(image):
-                return _read_deep(path)
+                return _read_deep(path, image)
             if at_least:
                 image.draft(None, (at_least, at_least))
             PIL.ImageOps.exif_transpose(image, in_place=True)
@@ -58,18 +62,19 @@ def photograph_shape(path: Path) -> tuple[int, int]:
 
 def as_rgb(pixels: np.ndarray) -> Image:
     """8-bit RGB from RGB or RGBA of any depth. Floats run from 0 to 1."""
-    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4):
+    if pixels.ndim != 3 or pixels.shape[2] not in (3, 4) or not pixels.size:
         raise UnusablePhotograph(f"not a colour photograph: its pixels have shape {pixels.shape}")
     _check_size(*pixels.shape[:2])
     rgb = pixels[..., :3]
     if rgb.dtype != np.uint8:
-        # Cameras store 10, 12 or 14 bits in 16, so the values tell the depth.
-        peak = float(rgb.max(initial=0))
-        depths = (1,) * (rgb.dtype.kind == "f") + tuple(2**bits - 1 for bits in range(8, 17, 2))
+        is_float = rgb.dtype.kind == "f"
+        if is_float or rgb.itemsize > 4:
+            rgb = np.nan_to_num(rgb.astype(np.float32), copy=False).clip(0)
+        # Cameras store 10, 12 or 14 bits in 16, so the values tell the depth. A few may overshoot.
+        peak = float(np.quantile(rgb[::4, ::4], 0.999)) / (1.5 if is_float else 1)
+        depths = (1,) * is_float + tuple(2**bits - 1 for bits in range(8, 17, 2))
         white = next((depth for depth in depths if peak <= depth), peak)
-        rgb = cv2.convertScaleAbs(
-            rgb.astype(np.float32) if rgb.itemsize > 4 else rgb, alpha=255 / white
-        )
+        rgb = cv2.convertScaleAbs(rgb, alpha=255 / white)
     return np.ascontiguousarray(rgb)
 
 
@@ -97,7 +102,7 @@ def _decoding(path: Path) -> Iterator[None]:
         raise UnusablePhotograph(_too_large("far more"), path) from error
     except PIL.UnidentifiedImageError as error:
         empty = path.stat().st_size == 0
-        cause = "the file is empty" if empty else "not an image, or its header is damaged"
+        cause = "the file is empty" if empty else "not an image in a supported format"
         raise UnusablePhotograph(f"{cause}; copy or export it again", path) from error
     except (OSError, ValueError, SyntaxError, EOFError, struct.error, cv2.error) as error:
         cause = getattr(error, "strerror", None) or f"the file is truncated or damaged ({error})"
@@ -123,10 +128,18 @@ def _too_large(size: str) -> str:
 
 def _is_deep(image: PIL.Image.Image) -> bool:
     """Pillow keeps only the high byte of deep colour, which leaves 4 of 12 bits."""
-    return any(";16" in str(tile.args) for tile in getattr(image, "tile", ()))
+    if isinstance(image, TiffImageFile):
+        return np.max(image.tag_v2.get(Tag.BitsPerSample, 8)) > 8
+    # PNG names the depth in its raw mode, and PPM gives the largest value.
+    return any(re.search(r";16|65535", str(tile.args)) for tile in getattr(image, "tile", ()))
 
 
-def _read_deep(path: Path) -> Image:
+def _read_deep(path: Path, image: PIL.Image.Image) -> Image:
+    if isinstance(image, TiffImageFile) and image.tag_v2.get(Tag.PlanarConfiguration) == 2:
+        # OpenCV takes one plane after another for interleaved colour, without a word.
+        import tifffile
+
+        return as_rgb(np.moveaxis(tifffile.imread(path, key=0), 0, -1))
     pixels = cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH)
     if pixels is None:
         raise ValueError("its pixels do not decode")

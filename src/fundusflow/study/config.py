@@ -13,7 +13,7 @@ from fundusflow.datasets.own import OwnDataset
 from fundusflow.datasets.synthetic import PhantomSet
 from fundusflow.evaluation.outside import OutsideMasks
 from fundusflow.imaging.normalise import View
-from fundusflow.labels import LESIONS, MASK_LABELS, SPOTS
+from fundusflow.labels import LESIONS, MASK_LABELS, SPOTS, parts_of
 from fundusflow.networks.architecture import CrfSettings, DcnnModel, Design, Size
 from fundusflow.schema import Strict, unknown_name
 from fundusflow.study.experiments import CompactNetwork, Experiment, active
@@ -160,6 +160,9 @@ class Config(Strict):
         yield from check("basu.diagnosis.dataset", [self.basu.diagnosis.dataset], graded)
         for name, tool in self.other_tools.items():
             yield from check(f"other_tools.{name}.dataset", [tool.dataset], self.all_datasets)
+            for label in tool.masks if tool.dataset in known else ():
+                if not set(parts_of(label)) <= set(self.labels(tool.dataset)):
+                    yield f"other_tools.{name}.masks: {tool.dataset} has no labels for '{label}'"
         playout = self.playout
         yield from check("playout.ablation", [playout.ablation.experiment], playout.experiments)
         for name, experiment in active(playout.experiments).items():
