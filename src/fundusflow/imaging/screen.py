@@ -9,7 +9,7 @@ from fundusflow.imaging.photograph import Photograph
 
 DIAMETER = 256
 MIN_DIAMETER = 200
-# Beside each limit is the extreme among the 718 photographs of five public datasets.
+# Beside each limit is the extreme among 718 photographs of five public datasets, and phantoms.
 MIN_BRIGHTNESS = 24  # 88
 MAX_COLD_SHARE = 0.35  # 0.01
 MIN_DARK_DETAIL = 0.008  # 0.02
