@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,13 +9,15 @@ import pytest
 import torch
 
 from fundusflow.cli.main import main
+from fundusflow.datasets.manifest import write_manifest
 from fundusflow.errors import FundusflowError
 from fundusflow.evaluation.counts import confusion, dice
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.load import load_method
 from fundusflow.inference.model_file import MODEL_FILE, read_weights
+from fundusflow.training import prepared
 from fundusflow.training.job import run_job
-from fundusflow.training.settings import PlayoutJob
+from fundusflow.training.settings import CompactJob, DcnnJob, Job, PatchJob, PlayoutJob
 
 CRF = {"iterations": 3, "appearance_pixels": 8, "appearance_colour": 8, "smoothness_pixels": 1}
 
@@ -83,16 +86,38 @@ def test_the_rate_is_divided_by_ten(models):
     )
 
 
-def test_a_killed_stage_resumes_to_the_same_model(models, selection, sampling, tmp_path):
-    command = train_command(job("kappa", sampling), selection, tmp_path, models["likelihood"])
+@pytest.fixture(params=["likelihood", "kappa", "crf", "compact", "dcnn"])
+def any_training(request, models, selection, sampling, tmp_path):
+    """A job of each kind, with its prepared data and the model that it starts from."""
+    brief = job("kappa", sampling, iterations=8, epochs=6)
+    if request.param == "compact":
+        model = {"view": {"diameter": 256}, "outputs": ("ex", "vessels")}
+        shared = brief.model_dump(include=set(PatchJob.model_fields)) | {"rate": 0.001}
+        return CompactJob(**shared, model=model, pretrained=False), selection, None
+    if request.param == "dcnn":
+        prepared.prepare(selection[1], tmp_path, partial(prepared.for_diagnosis, side=96))
+        write_manifest(tmp_path / "selection.csv", selection[1])
+        shared = brief.model_dump(include=set(Job.model_fields)) | {"rate": 0.001, "epochs": 12}
+        model = {"side": 96, "widths": (8, 8, 8, 8), "dense": 8}
+        return DcnnJob(**shared, model=model), (tmp_path, selection[1]), None
+    start = models.get({"kappa": "likelihood", "crf": "kappa"}.get(request.param))
+    return job(request.param, sampling, iterations=8, epochs=6), selection, start
+
+
+def test_killed_training_resumes_to_the_same_model(any_training, tmp_path, capsys):
+    settings, data, start = any_training
+    killed, unbroken = tmp_path / "killed", tmp_path / "unbroken"
+    command = train_command(settings, data, killed, *filter(None, [start]))
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         next(line for line in process.stdout if line.startswith("epoch 2"))
         process.kill()
-    assert not (tmp_path / MODEL_FILE).exists()
-    assert "resuming from step 100" in subprocess.check_output(command, text=True)
+    assert not (killed / MODEL_FILE).exists()
+    for folder in killed, unbroken:
+        run_job(settings, data[1], data[0], start, folder, "cpu")
+    assert capsys.readouterr().out.count("resuming from step") == 1
     for name in MODEL_FILE, "curves.csv":
-        assert (tmp_path / name).read_bytes() == (models["kappa"].parent / name).read_bytes()
-    assert not (tmp_path / "last.ckpt").exists()
+        assert (killed / name).read_bytes() == (unbroken / name).read_bytes()
+    assert not (killed / "last.ckpt").exists()
 
 
 def test_two_processes_share_an_epoch(models, selection, sampling, tmp_path):
