@@ -33,11 +33,11 @@ class Holding:
         self.folder = Folder(data_dir / dataset.folder)
         self._wanted = f"{dataset.photographs}|{dataset.annotations}|.*\\.zip"
 
-    @property
+    @cached_property
     def present(self) -> bool:
         return self._has(self.dataset.photographs) or self._has_nested_archive
 
-    @property
+    @cached_property
     def missing_archives(self) -> list[Archive]:
         if self._has_nested_archive:
             return []
