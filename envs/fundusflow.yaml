@@ -14,6 +14,7 @@ dependencies:
       - openpyxl
       - pandas>=2.2
       - pillow>=11
+      - psutil
       - pydantic>=2.7
       - pydicom>=3
       - pytorch-lightning>=2.6

@@ -8,7 +8,7 @@ rule cohort_shard:
         ENVIRONMENT
     threads: NETWORK_THREADS
     resources:
-        mem_mb=growing(3000),
+        mem_mb=growing(2500 + 700 * NETWORK_THREADS),
         runtime=growing(10 + study.cohort.shard_size // 10),
         gpu=int(plan.uses_gpu and study.cohort.method == "learned"),
         device=study.device,

@@ -2,10 +2,12 @@
 
 import csv
 import json
+import math
 import os
 import re
 import shutil
 from collections.abc import Iterable, Sequence
+from contextlib import closing
 from pathlib import Path
 from typing import Any
 
@@ -18,6 +20,7 @@ from fundusflow.analysis.inputs import OUTPUT_MARKER
 from fundusflow.analysis.measurements import MEASUREMENTS, Lesion
 from fundusflow.analysis.models import Models
 from fundusflow.analysis.result import Analysis
+from fundusflow.analysis.workers import in_parallel
 from fundusflow.errors import FundusflowError, UnusablePhotograph
 from fundusflow.files import atomic, file_digest, short_digest
 from fundusflow.imaging.arrays import Image
@@ -29,7 +32,8 @@ FORMAT = 1
 SUMMARY_FILE, GALLERY_FILE, RESULT_FILE = "summary.csv", "index.html", "result.json"
 FINDINGS_FOLDER = "findings"
 COLUMNS = ("image", "folder", "status", "reason", *MEASUREMENTS, "model")
-PREVIEW_WIDTH, THUMBNAIL_WIDTH = 2048, 360
+PREVIEW_WIDTH, THUMBNAIL_WIDTH = 2400, 360
+UNFILTERED = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE  # quicker and smaller for masks
 
 Row = dict[str, Any]
 
@@ -46,12 +50,25 @@ def analyse_batch(
         lock = FileLock(findings / f".lock-{worker}").acquire(timeout=0)
     except Timeout:
         raise FundusflowError(f"Another analysis is writing to {out}. Wait for it.") from None
+
+    def analyse(path: Path) -> Row:
+        return _outcome(path, models, partial, recipe, probabilities)
+
+    # Links to one file may share its folder, which only one thread may write.
+    folders = list(map(_folder_name, paths))
+    distinct = dict(zip(folders, paths, strict=True))
     with lock:
+        shutil.rmtree(partial, ignore_errors=True)
         try:
-            progress = tqdm(paths, unit=" photographs")
-            return [_row(path, models, partial, recipe, probabilities) for path in progress]
+            with closing(in_parallel(analyse, list(distinct.values()))) as finishing:
+                outcomes = dict(tqdm(finishing, total=len(distinct), unit=" photographs"))
         finally:
             shutil.rmtree(partial, ignore_errors=True)
+    # A spreadsheet would run a name that starts like a formula. With ./ it is the same path.
+    return [
+        {"image": re.sub(r"^(?=[=+\-@\s])", "./", str(path))} | outcomes[distinct[folder]]
+        for path, folder in zip(paths, folders, strict=True)
+    ]
 
 
 def write_summary(out: Path, rows: list[Row]) -> None:
@@ -70,11 +87,13 @@ def _claim(out: Path) -> Path:
     return findings
 
 
-def _row(path: Path, models: Models, partial: Path, recipe: str, probabilities: bool) -> Row:
+def _folder_name(path: Path) -> str:
     stem = re.sub(r"\W+", "_", path.stem, flags=re.ASCII).strip("_")[:60] or "photograph"
-    folder = partial.parent / f"{stem}-{short_digest(os.fsencode(path.resolve()))}"
-    # A spreadsheet would run a name that starts like a formula. With ./ it is the same path.
-    named = {"image": re.sub(r"^(?=[=+\-@\s])", "./", str(path))}
+    return f"{stem}-{short_digest(os.fsencode(path.resolve()))}"
+
+
+def _outcome(path: Path, models: Models, partial: Path, recipe: str, probabilities: bool) -> Row:
+    folder = partial.parent / _folder_name(path)
     try:
         version = short_digest(recipe, _content(path))
         if (result := _finished(folder, version)) is None:
@@ -82,13 +101,13 @@ def _row(path: Path, models: Models, partial: Path, recipe: str, probabilities: 
             if folder.exists():
                 _withdraw(folder, folder.parents[1])
             analysis = Analysis.of(Photograph.open(path), models)
-            result = _write_folder(partial, analysis, version, probabilities)
-            partial.rename(folder)
+            result = _write_folder(partial / folder.name, analysis, version, probabilities)
+            (partial / folder.name).rename(folder)
     except UnusablePhotograph as error:
         shutil.rmtree(folder, ignore_errors=True)
-        return named | {"status": "rejected", "reason": error.reason}
+        return {"status": "rejected", "reason": error.reason}
     place = {"folder": f"{FINDINGS_FOLDER}/{folder.name}", "status": "ok", "reason": ""}
-    return named | place | result["measurements"] | {"model": models.version}
+    return place | result["measurements"] | {"model": models.version}
 
 
 def _content(path: Path) -> str:
@@ -113,14 +132,13 @@ def _withdraw(folder: Path, out: Path) -> None:
 
 
 def _write_folder(partial: Path, analysis: Analysis, version: str, probabilities: bool) -> Row:
-    shutil.rmtree(partial, ignore_errors=True)
-    partial.mkdir()
+    partial.mkdir(parents=True)
     findings = analysis.findings
     for label, mask in findings.masks.items():
-        _write_picture(partial / f"{label}.png", mask.view(np.uint8) * np.uint8(255))
+        _write_picture(partial / f"{label}.png", mask.view(np.uint8) * np.uint8(255), UNFILTERED)
     for label, probability in findings.probabilities.items() if probabilities else ():
         _write_picture(partial / f"{label}_prob.png", probability)
-    _write_photograph(partial / "preview.jpg", no_wider(analysis.rgb, PREVIEW_WIDTH))
+    _write_photograph(partial / "preview.jpg", _preview(analysis.rgb))
     painted = analysis.overlay()
     _write_photograph(partial / "thumbnail.jpg", no_wider(painted, THUMBNAIL_WIDTH))
     _write_photograph(partial / "overlay.jpg", painted)
@@ -135,8 +153,13 @@ def _write_folder(partial: Path, analysis: Analysis, version: str, probabilities
     return result
 
 
-def _write_picture(path: Path, image: Image) -> None:
-    path.write_bytes(cv2.imencode(path.suffix, image)[1].data)
+def _preview(rgb: Image) -> Image:
+    scale = 1 / math.ceil(rgb.shape[1] / PREVIEW_WIDTH)  # OpenCV is quick at whole factors
+    return cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+
+
+def _write_picture(path: Path, image: Image, options: Sequence[int] = ()) -> None:
+    path.write_bytes(cv2.imencode(path.suffix, image, options)[1].data)
 
 
 def _write_photograph(path: Path, rgb: Image) -> None:

@@ -43,7 +43,11 @@ def _components(label: str, mask: Mask, probability: Image | None) -> Iterator[L
     # Lesions are sparse, so visiting only their pixels beats OpenCV's statistics of the frame.
     if not len(pixels := np.flatnonzero(mask)):
         return
-    owners = cv2.connectedComponents(mask.view(np.uint8))[1].ravel()[pixels]
+    # Without the empty rows and columns, all but one of each run, the same pixels touch.
+    rows, columns = (_squeezed(axis) for axis in np.divmod(pixels, mask.shape[1]))
+    dense = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
+    dense[rows, columns] = 1
+    owners = cv2.connectedComponents(dense)[1][rows, columns]
     order = np.argsort(owners, kind="stable")
     for own in np.split(pixels[order], np.flatnonzero(np.diff(owners[order])) + 1):
         rows, columns = np.divmod(own, mask.shape[1])
@@ -51,6 +55,11 @@ def _components(label: str, mask: Mask, probability: Image | None) -> Iterator[L
         width, height = (int(np.ptp(axis)) + 1 for axis in (columns, rows))
         level = None if probability is None else float(probability[rows, columns].mean())
         yield Lesion(label, x, y, width, height, len(own), level and round(level / 255, 3))
+
+
+def _squeezed(positions: np.ndarray) -> np.ndarray:
+    used, place = np.unique(positions, return_inverse=True)
+    return np.diff(used, prepend=used[0]).clip(max=2).cumsum()[place]
 
 
 def measure(findings: Findings, lesions: list[Lesion], field: Mask) -> dict[str, float | None]:

@@ -4,12 +4,13 @@ import re
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from pathlib import Path
 from typing import NamedTuple
 
 from fundusflow.errors import FundusflowError
+from fundusflow.files import stamp
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.classical import CLASSICAL, classical_method
 from fundusflow.inference.load import load_method
@@ -74,11 +75,17 @@ def choose_models(
         for path in dict.fromkeys([*paths, *SHIPPED.values()]):
             card = read_card(path)
             if taken := waiting & _tasks(card):
-                chosen.append(Model(card, load_method(path, device, tta), taken))
+                chosen.append(Model(card, _loaded(path.resolve(), stamp(path), device, tta), taken))
                 waiting -= taken
             elif path in paths:
                 raise FundusflowError(f"{card.name} does none of these tasks. Change --tasks.")
     return Models(chosen, tta)
+
+
+@lru_cache(maxsize=4)
+def _loaded(path: Path, _stamp: object, device: str, tta: bool) -> Method:
+    """Python callers analyse one photograph after another with the same models."""
+    return load_method(path, device, tta)
 
 
 def _tasks(card: ModelCard) -> set[str]:

@@ -32,11 +32,12 @@ def overlay(
         if marked.shape != rgb.shape[:2]:
             # A low cut keeps a microaneurysm in sight after shrinking.
             marked = resize(marked.view(np.uint8) * np.uint8(255), size) > 63
-        opacity = np.float32(0.4 if label == "disc" else 0.85)
-        pixels, places = picture.reshape(-1, 3), np.flatnonzero(marked)
-        pixels[places] = (1 - opacity) * pixels[places] + opacity * np.array(
-            COLOURS[label], np.uint8
-        )
+        opacity = 0.4 if label == "disc" else 0.85
+        if len(places := np.flatnonzero(marked)):
+            blend = np.c_[(1 - opacity) * np.eye(3), opacity * np.array(COLOURS[label])]
+            under = picture.reshape(1, -1, 3).take(places, axis=1)
+            # As one item of three bytes, a pixel is put in a fraction of the time.
+            picture.view("V3").put(places, cv2.transform(under, blend).view("V3"))
     for x, y in (landmarks or {}).values():
         centre = round(x * scale), round(y * scale)
         for colour, thickness in ((0, 0, 0), 4), ((255, 255, 255), 2):

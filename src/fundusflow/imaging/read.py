@@ -6,6 +6,7 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import cv2
 import numpy as np
@@ -49,15 +50,16 @@ def read_rgb(path: Path, at_least: int | None = None) -> Image:
 
 
 def photograph_shape(path: Path) -> tuple[int, int]:
-    """Height and width as displayed, mostly from the header alone."""
-    if is_dicom(path):
-        height, width, _ = read_rgb(path).shape
-        return height, width
-    with _decoding(path), _open(path) as image:
-        # A PNG may keep its orientation after the pixels; looking there would decode them all.
-        orientation = PIL.Image.Image.getexif(image).get(Tag.Orientation)
-        sideways = orientation in SIDEWAYS_ORIENTATIONS and image.format != "TIFF"
-        return (image.width, image.height) if sideways else (image.height, image.width)
+    """Height and width as displayed, from the header alone."""
+    with _decoding(path):
+        if is_dicom(path):
+            with _dicom(path) as header:
+                return header.Rows, header.Columns
+        with _open(path) as image:
+            # A PNG may keep its orientation after the pixels; looking there would decode them all.
+            orientation = PIL.Image.Image.getexif(image).get(Tag.Orientation)
+            sideways = orientation in SIDEWAYS_ORIENTATIONS and image.format != "TIFF"
+            return (image.width, image.height) if sideways else (image.height, image.width)
 
 
 def as_rgb(pixels: np.ndarray) -> Image:
@@ -147,7 +149,15 @@ def _read_deep(path: Path, image: PIL.Image.Image) -> Image:
 
 
 def _read_dicom(path: Path) -> Image:
-    """Only pixels leave this function, and its messages quote nothing from the header."""
+    from pydicom.pixels import pixel_array
+
+    with _dicom(path):
+        return as_rgb(pixel_array(path))
+
+
+@contextmanager
+def _dicom(path: Path) -> Iterator[Any]:
+    """A checked header. The messages quote nothing from it."""
     import pydicom
 
     try:
@@ -155,7 +165,7 @@ def _read_dicom(path: Path) -> Image:
         _check_size(header.Rows, header.Columns)
         if int(header.get("NumberOfFrames") or 1) > 1:
             raise UnusablePhotograph("a DICOM series of several frames; export one photograph")
-        return as_rgb(pydicom.pixels.pixel_array(path))
+        yield header
     except (AttributeError, KeyError, TypeError, ValueError, RuntimeError) as error:
         raise UnusablePhotograph(
             "DICOM whose pixels are missing, cut short or in an unsupported compression; "
