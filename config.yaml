@@ -17,7 +17,7 @@ parts: [playout, basu, compact] # what the default target takes in
 budget: auto # one of `budgets` below; auto is full with a GPU and reduced without
 device: auto # cpu or cuda
 gpus_per_job: 1 # above 1, a training job runs that many processes, each with a batch
-tta: false # score the networks on the mean of four flips
+tta: false # score the networks on the mean of four flipped and scaled copies
 
 seed: 0
 extra_seeds: [1, 2] # trained only by the target `seeds`

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from fundusflow.datasets.catalogue import ARCHIVES, DATASETS
 from fundusflow.inference.classical import CLASSICAL
 from fundusflow.inference.shipped import SHIPPED
+from fundusflow.study.experiments import active
 from fundusflow.study.plan import TARGETS
 from fundusflow.study.runs import DIAGNOSIS, GRADING, OTHER
 from fundusflow.versions import code_version
@@ -92,10 +93,10 @@ def stage_model(stage):
     return lambda w: str(model_of(f"{w.method.rpartition('-')[0]}-{stage}")).format_map(w)
 
 
-def compact_start(wildcards):
-    network = study.compact.networks[wildcards.experiment]
+def start_of(experiment, seed):
+    network = study.compact.networks[experiment]
     if network.continues:
-        return str(model_of("compact")).format(experiment=network.continues, seed=wildcards.seed)
+        return str(model_of("compact")).format(experiment=network.continues, seed=seed)
     return rules.encoder.output if network.start == "imagenet" else network.start_model or []
 
 

@@ -53,7 +53,33 @@ rule shrink:
         " 2>&1 | tee {log:q}"
 
 
-ruleorder: shrink > normalise
+rule teach:
+    input:
+        selection=SELECTION,
+        teacher=lambda w: start_of(w.experiment, study.seed),
+    output:
+        directory(PREPARED),
+    log:
+        LOGS / "prepare.{experiment}.log",
+    wildcard_constraints:
+        experiment=one_of(k for k, n in active(study.compact.networks).items() if n.taught_share),
+    conda:
+        ENVIRONMENT
+    resources:
+        mem_mb=growing(3000),
+        runtime=growing(60),
+        gpu=int(plan.uses_gpu),
+        device=study.device,
+    params:
+        model=lambda w: plan.job_of(w.experiment).model.model_dump_json(),
+        code=code_version("training.teaching"),
+    shell:
+        "fundusflow step --gpus {resources.gpu} teach --selection {input.selection:q}"
+        " --model {params.model:q} --teacher {input.teacher:q} --device {resources.device}"
+        " --out {output:q} 2>&1 | tee {log:q}"
+
+
+ruleorder: shrink > teach > normalise
 
 
 rule augmentations:

@@ -58,7 +58,7 @@ use rule train_likelihood as train_compact with:
     input:
         selection=SELECTION,
         prepared=PREPARED,
-        start=compact_start,
+        start=lambda w: start_of(w.experiment, w.seed),
     wildcard_constraints:
         method="compact",
     params:

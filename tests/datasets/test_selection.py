@@ -49,6 +49,15 @@ def test_the_papers_protocol_borrows_lesions_and_healthy_eyes(datasets):
     assert all(s.knows("red") and s.knows("bright") and not any(s.masks.values()) for s in healthy)
 
 
+def test_diseased_eyes_join_the_healthy_ones_with_unknown_lesions(datasets):
+    both = {name: datasets[name] for name in ("drive", "idrid-grading")}
+    extra = {"idrid-grading": Extra(count=1, healthy=True, diseased=True)}
+    graded = [s for s in select(both, "drive", extra, seed=0).samples if s.grade is not None]
+    assert [sample.grade for sample in graded if sample.knows("red")] == [0]
+    assert len(graded) > 2
+    assert all(sample.grade for sample in graded if not sample.knows("red"))
+
+
 def test_eyes_named_as_clean_have_absent_lesions(datasets):
     both = {name: datasets[name] for name in ("idrid-lesions", "hrf")}
     chosen = select(both, "idrid-lesions", {"hrf": Extra(clean="_(h|g)$")}, seed=0).samples

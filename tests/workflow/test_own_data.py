@@ -27,6 +27,17 @@ compact:
       iterations: 20
       epochs: 2
       validation_patches: 8
+    taught:
+      continues: tuned
+      taught_share: 0.5
+      data: { dataset: clinic }
+      outputs: [vessels]
+      view: { diameter: 416, light_window: 0.3 }
+      patch: 96
+      batch: 4
+      iterations: 10
+      epochs: 1
+      validation_patches: 8
 """
 
 

@@ -31,15 +31,35 @@ compact:
       data:
         dataset: idrid-lesions
         extra:
-          hrf: { clean: "_(h|g)$" } # the eyes without diabetic retinopathy
-          chase_db1: { clean: "." } # schoolchildren
+          hrf: &hrf { clean: "_(h|g)$" } # the eyes without diabetic retinopathy
+          chase_db1: &chase { clean: "." } # schoolchildren
           idrid-grading: *healthy
-      grade_on: idrid-grading
       outputs: *outputs
       view: *view
       augmentation: { camera: 0.3 }
       epochs: 7
       rate: 0.0006
+
+    # That network now marks every label that a photograph lacks, in six times as many diseased eyes.
+    lesions-taught:
+      continues: lesions-adapted
+      data:
+        dataset: idrid-lesions
+        extra:
+          hrf: *hrf
+          chase_db1: *chase
+          idrid-grading: { count: 64, healthy: true, diseased: true }
+      grade_on: idrid-grading
+      outputs: *outputs
+      view: *view
+      taught_share: 0.42
+      lesion_share: 0.85
+      glare_share: 0.04
+      augmentation: { camera: 0.25, coarse: 0.12, scale: 0.28 }
+      patch: 224
+      batch: 8
+      epochs: 44
+      rate: 0.001
 
     landmarks:
       data:
@@ -49,6 +69,7 @@ compact:
       outputs: [disc, disc_spot, fovea_spot]
       start: imagenet
       view: { diameter: 384, light_window: 0.5 }
+      looks: 2
       patch: 224
       lesion_share: 0.85
       glare_share: 0.05

@@ -38,7 +38,7 @@ def register(commands: Any) -> None:
         help="a model file, a run's folder or an MLflow run ID, in place of the shipped weights",
     )
     add("--probabilities", action="store_true", help="also write a network's probability maps")
-    add("--tta", action="store_true", help="average a network's output over flips")
+    add("--tta", action="store_true", help="average a network's output over flips and scales")
     add("--device", default="auto", help="auto, cpu, cuda or cuda:N")
     parser.set_defaults(run=_analyze)
 
@@ -53,7 +53,7 @@ def _analyze(args: argparse.Namespace) -> int:
     models = choose_models(args.tasks, args.method, args.models, args.device, args.tta)
     print(f"Methods: {models.version}", file=sys.stderr)
     if (args.probabilities or args.tta) and args.method == "classical":
-        print("The classical methods have no probabilities and no flips.", file=sys.stderr)
+        print("The classical methods have no probabilities and no --tta.", file=sys.stderr)
     rows = analyse_batch(inputs.photographs, models, args.out, args.probabilities)
     write_summary_and_gallery(args.out, rows, models.labels, models.version)
 

@@ -20,6 +20,7 @@ class Extra(Strict):
 
     count: NonNegativeInt | None = None  # to train on; by default all, and its validation set too
     healthy: bool = False  # take only eyes without any annotated lesion, and train them as clean
+    diseased: bool = False  # beside those, take all eyes graded above 0, for a teacher to label
     clean: re.Pattern[str] | None = None  # the names of eyes that are known to have no lesions
 
 
@@ -90,14 +91,16 @@ def _borrow(pool: Signed, extra: Extra, seed: int) -> Signed:
         diseased = {s.group for s in pool.samples if any(map(s.masks.get, LESIONS)) or s.grade}
         checked = {s.id: len(s.masks) for s in pool.samples if s.group not in diseased}
         names = sorted(filter(checked.__contains__, names), key=lambda name: -checked[name])
+    unlabelled = {s.id for s in pool.samples if extra.diseased and s.grade}
     samples = [
         replace(sample, masks=sample.masks | dict.fromkeys(LESIONS))
-        if extra.healthy or (extra.clean and extra.clean.search(sample.id))
+        if (extra.healthy and sample.id not in unlabelled)
+        or (extra.clean and extra.clean.search(sample.id))
         else sample
         for sample in pool.samples
     ]
     pool = replace(pool, samples=samples)
-    chosen = set(names[: extra.count])
+    chosen = set(names[: extra.count]) | unlabelled
     return pool.only([sample.id in chosen for sample in pool.samples])
 
 

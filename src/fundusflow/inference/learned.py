@@ -10,8 +10,9 @@ from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.grader import GRADER_WEIGHTS, Grader
 from fundusflow.inference.method import Findings, Method
 from fundusflow.inference.model_file import ModelCard
-from fundusflow.inference.segmenter import Segmenter
+from fundusflow.inference.segmenter import LOOKS, Segmenter
 from fundusflow.networks.architecture import CompactModel, DcnnModel, PlayoutModel
+from fundusflow.networks.blocks import fold_norms
 from fundusflow.networks.compact import CompactNetwork
 from fundusflow.networks.dcnn import Dcnn
 from fundusflow.networks.hardware import autocast, choose_device
@@ -27,7 +28,8 @@ def load_weights(network: torch.nn.Module, weights: Weights) -> None:
 
 def ready(network: Network, weights: Weights, device: torch.device) -> Network:
     load_weights(network, weights)
-    return network.to(device, memory_format=torch.channels_last).eval()  # type: ignore[call-overload]
+    fold_norms(network.eval())
+    return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 class Diagnoser:
@@ -51,8 +53,10 @@ def learned_method(card: ModelCard, weights: Weights, device_name: str, tta: boo
     if card.kind == "playout":
         playout = PlayoutModel(**card.settings)
         network = ready(MultitaskNetwork(playout), weights, device)
-        return Segmenter(network, playout.view, card.thresholds, tta)
+        return Segmenter(network, playout.view, card.thresholds, len(LOOKS) if tta else 1)
     model = CompactModel(**card.settings)
     grader = Grader(weights.pop(GRADER_WEIGHTS)) if GRADER_WEIGHTS in weights else None
     compact = ready(CompactNetwork(model), weights, device)
-    return Segmenter(compact, model.view, card.thresholds, tta, grader)
+    return Segmenter(
+        compact, model.view, card.thresholds, len(LOOKS) if tta else model.looks, grader
+    )

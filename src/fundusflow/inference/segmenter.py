@@ -4,16 +4,19 @@ import cv2
 import numpy as np
 import torch
 
-from fundusflow.imaging.arrays import Image, Mask, Point
+from fundusflow.imaging.arrays import Image, Mask
+from fundusflow.imaging.frame import resize
 from fundusflow.imaging.normalise import RETINA_COLOUR, View, normalise
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.grader import Grader, lesion_evidence
+from fundusflow.inference.landmarks import locate, only_one_disc
 from fundusflow.inference.method import Findings
-from fundusflow.labels import SPOT_RADIUS, SPOTS, is_lesion
+from fundusflow.labels import SPOTS, is_lesion
 from fundusflow.networks.hardware import autocast
 from fundusflow.networks.segmentation import SegmentationNetwork
 
-FLIPS = ((), (1,), (2,), (1, 2))
+# Scales, and axes to flip. Large lesions show best from afar, and small ones from near.
+LOOKS = ((1, ()), (1, (1, 2)), (0.75, (1,)), (1.25, (2,)))
 
 
 class Segmenter:
@@ -22,18 +25,18 @@ class Segmenter:
         network: SegmentationNetwork,
         view: View,
         thresholds: dict[str, float],
-        tta: bool = False,
+        looks: int = 1,
         grader: Grader | None = None,
     ) -> None:
         self.network, self.view, self.thresholds, self.grader = network, view, thresholds, grader
-        self.flips = FLIPS if tta else FLIPS[:1]
+        self.looks = LOOKS[:looks]
 
     def __call__(self, photograph: Photograph) -> Findings:
         rgb, field, frame = normalise(photograph, self.view)
         maps = self.maps(rgb, field)
-        spots = {SPOTS[k]: _centre(maps.pop(k), self.view.diameter) for k in SPOTS if k in maps}
+        spots = locate({SPOTS[k]: maps.pop(k) for k in SPOTS if k in maps}, self.view.diameter)
         if "disc" in maps:
-            maps["disc"] = _only_one(maps["disc"], spots.get("disc"))
+            maps["disc"] = only_one_disc(maps["disc"], spots.get("disc"))
         grading = self.grader(lesion_evidence(maps)) if self.grader else Findings()
         probabilities = {label: frame.restore(levels) for label, levels in maps.items()}
         masks = {
@@ -51,31 +54,17 @@ class Segmenter:
     @torch.inference_mode()
     def probabilities(self, rgb: Image) -> np.ndarray:
         """Outputs x height x width, from 0 to 255, for a whole normalised photograph."""
-        height, width = rgb.shape[:2]
+        first, *others = (self._look(rgb, *look) for look in self.looks)
+        return sum(others, first).mul_(255 / len(self.looks)).round_().byte().cpu().numpy()
+
+    def _look(self, rgb: Image, scale: float, axes: tuple[int, ...]) -> torch.Tensor:
+        height, width = (round(side * scale) for side in rgb.shape[:2])
         stride, device = self.network.stride, next(self.network.parameters()).device
-        shape = 1, height + -height % stride, width + -width % stride, 3
-        padded = np.full(shape, RETINA_COLOUR, np.uint8)
-        padded[0, :height, :width] = rgb
-        images = torch.from_numpy(padded).to(device)
+        border = 0, -height % stride, 0, -width % stride, cv2.BORDER_CONSTANT
+        padded = cv2.copyMakeBorder(resize(rgb, (width, height)), *border, value=RETINA_COLOUR)
+        images = torch.from_numpy(padded).to(device)[None]
         with autocast(device):
-            views = [self.network.probabilities(images.flip(a))[0].flip(a) for a in self.flips]
-        total = sum(views[1:], views[0])[:, :height, :width]
-        return total.mul_(255 / len(views)).round_().byte().cpu().numpy()
-
-
-def _centre(spot: Image, diameter: int) -> Point:
-    """The centre of mass around the strongest spot. There always is one, however faint."""
-    radius = SPOT_RADIUS * diameter
-    x, y = cv2.minMaxLoc(cv2.GaussianBlur(spot.astype(np.float32), (0, 0), radius / 2))[3]
-    near = cv2.circle(np.zeros_like(spot), (x, y), round(2 * radius), (1,), cv2.FILLED)
-    moments = cv2.moments(spot * near)
-    mass = moments["m00"]
-    return (moments["m10"] / mass, moments["m01"] / mass) if mass else (x, y)
-
-
-def _only_one(disc: Image, centre: Point | None) -> Image:
-    """An eye has one disc: the region at its centre, or failing that the weightiest."""
-    _, regions = cv2.connectedComponents((disc > 12).view(np.uint8))
-    at_centre = regions[round(centre[1]), round(centre[0])] if centre else 0
-    weights = np.bincount(regions.ravel(), disc.ravel() * (regions.ravel() > 0))
-    return disc * (regions == (at_centre or weights.argmax()))
+            maps = self.network.probabilities(images.flip(axes))[0].flip(axes)[:, :height, :width]
+        if scale == 1:
+            return maps
+        return torch.nn.functional.interpolate(maps[None], rgb.shape[:2], mode="bilinear")[0]

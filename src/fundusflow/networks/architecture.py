@@ -62,6 +62,9 @@ class CompactModel(Strict):
     stride: ClassVar[int] = 16
     view: View
     outputs: Annotated[tuple[Output, ...], Field(min_length=1)]
+    # A Dice cost drives logits so far out that 8-bit probabilities no longer rank the pixels.
+    temperature: PositiveFloat = 1
+    looks: Annotated[int, Field(ge=1, le=4)] = 1  # flipped and scaled copies that are averaged
 
 
 class DcnnModel(Strict):

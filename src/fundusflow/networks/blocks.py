@@ -1,3 +1,5 @@
+from itertools import pairwise
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -11,6 +13,15 @@ def conv_norm(
         nn.Conv2d(inputs, outputs, kernel, stride, padding, dilation, bias=False),
         nn.BatchNorm2d(outputs),
     )
+
+
+def fold_norms(network: nn.Module) -> None:
+    """Merge each batch norm into the convolution before it, in a network that trains no more."""
+    for module in list(network.modules()):
+        for (name, conv), (following, norm) in pairwise(list(module.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                setattr(module, name, nn.utils.fuse_conv_bn_eval(conv, norm))
+                setattr(module, following, nn.Identity())
 
 
 class Block(nn.Module):

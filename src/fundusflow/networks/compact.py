@@ -54,7 +54,7 @@ class CompactNetwork(SegmentationNetwork):
 
     def __init__(self, model: CompactModel) -> None:
         super().__init__()
-        self.outputs = model.outputs
+        self.outputs, self.temperature = model.outputs, model.temperature
         self.encoder = ResNetTrunk()
         # Two dilated convolutions let a pixel see the far side of a disc or a large haemorrhage.
         top = DECODER_WIDTHS[-1]
@@ -79,4 +79,4 @@ class CompactNetwork(SegmentationNetwork):
         return F.pixel_shuffle(self.classify(x).contiguous(), 2).float()
 
     def probabilities(self, images: Tensor) -> Tensor:
-        return self(images).sigmoid()
+        return (self(images) / self.temperature).sigmoid()

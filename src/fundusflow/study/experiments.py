@@ -45,6 +45,9 @@ class CompactNetwork(Strict):
     patch: Annotated[int, Field(gt=0, multiple_of=CompactModel.stride)] = 192
     lesion_share: Share = 0.75
     glare_share: Share = 0.08
+    taught_share: Share = 0  # above 0, the model it starts from labels what nobody annotated
+    temperature: PositiveFloat = 3
+    looks: Annotated[int, Field(ge=1, le=4)] = 1
     augmentation: Augmentation = Augmentation()
     batch: PositiveInt = 10
     iterations: PositiveInt = 250
@@ -61,7 +64,9 @@ class CompactNetwork(Strict):
     @property
     def model(self) -> CompactModel:
         view = self.view or read_card(self.start_model or Path()).settings["view"]
-        return CompactModel(view=view, outputs=self.outputs)
+        return CompactModel(
+            view=view, **self.model_dump(include={"outputs", "temperature", "looks"})
+        )
 
     @property
     def sampling(self) -> Sampling:
@@ -76,6 +81,8 @@ class CompactNetwork(Strict):
             raise ValueError("start must be a compact model")
         if not (self.start_model or self.view):
             raise ValueError("this start needs a view, such as {diameter: 1280}")
+        if self.taught_share and not (self.continues or self.start_model):
+            raise ValueError("taught_share needs a trained model to start from, as its teacher")
         if self.grade_on and not set(LESIONS) <= set(self.outputs):
             raise ValueError(f"grade_on needs the outputs {', '.join(LESIONS)}")
         return self

@@ -1,16 +1,33 @@
 """All augmentation. Albumentations is frozen, so it stays behind this module."""
 
 import math
+from typing import Any
 
 import albumentations as A
 import cv2
 import numpy as np
 
 from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.frame import resize
 from fundusflow.imaging.normalise import RETINA_COLOUR
+from fundusflow.training.prepared import bits
 from fundusflow.training.settings import Augmentation
 
 ELASTIC_SMOOTHNESS = 8  # pixels
+CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
+
+
+class CentredAffine(A.Affine):
+    """An affine transform and a centre crop in one, so that only the crop's pixels are warped."""
+
+    def __init__(self, side: int, **limits: Any) -> None:
+        super().__init__(**limits)
+        self.side = side
+
+    def get_params_dependent_on_data(self, params: Any, data: Any) -> dict[str, Any]:
+        drawn = super().get_params_dependent_on_data(params, data)
+        drawn["matrix"][:2, 2] -= (params["shape"][0] - self.side) // 2
+        return drawn | {"output_shape": (self.side, self.side)}
 
 
 class Augmenter:
@@ -20,11 +37,12 @@ class Augmenter:
         # Wide enough that the most turned, sheared and shrunken patch has real corners.
         stretch = math.sqrt(2) * (1 + math.tan(math.radians(limits.shear))) / (1 - limits.scale)
         self.window = 2 * math.ceil(patch * stretch * (0.5 + limits.translation))
-        self.camera = limits.camera
+        self.camera, self.coarse = limits.camera, limits.coarse
         shift = round(limits.translation * patch)
         self.transform = A.Compose(
             [
-                A.Affine(
+                CentredAffine(
+                    patch,
                     scale=(1 - limits.scale, 1 + limits.scale),
                     keep_ratio=True,
                     translate_px={"x": (-shift, shift), "y": (-shift, shift)},
@@ -39,7 +57,7 @@ class Augmenter:
                     alpha=limits.elastic * 2 * math.sqrt(math.pi) * ELASTIC_SMOOTHNESS,
                     sigma=ELASTIC_SMOOTHNESS,
                     border_mode=cv2.BORDER_REFLECT_101,
-                    p=0.5,
+                    p=0.5 * (limits.elastic > 0),
                 ),
                 A.RandomBrightnessContrast(limits.brightness, limits.contrast, p=0.5),
                 A.RandomGamma((100 * (1 - limits.gamma), 100 * (1 + limits.gamma)), p=0.5),
@@ -53,9 +71,17 @@ class Augmenter:
     def __call__(self, rgb: Image, flags: np.ndarray, seed: int) -> tuple[Image, np.ndarray]:
         self.transform.set_random_seed(seed)
         patch = self.transform(image=rgb, mask=flags)
-        rgb, rng = patch["image"], np.random.default_rng([seed, 1])
+        rgb, flags, rng = patch["image"], patch["mask"], np.random.default_rng([seed, 1])
         if rng.random() < 2 * self.camera:
             # Cameras and pigments differ most in how much detail each channel shows.
             gains = np.exp(rng.normal(0, (0.35, 0.2, 0.45)) + rng.normal(0, 0.15))
             rgb = cv2.transform(rgb, np.c_[np.diag(gains), (1 - gains) * RETINA_COLOUR])
-        return rgb, patch["mask"]
+        if rng.random() < self.coarse:
+            rgb, flags = _coarsen(rgb, flags, round(len(rgb) / rng.uniform(2, 3)))
+        return rgb, flags
+
+
+def _coarsen(rgb: Image, flags: np.ndarray, side: int) -> tuple[Image, np.ndarray]:
+    """Annotators mark each pixel that a vessel passes through, so coarse pixels widen it."""
+    widened = cv2.dilate(flags & bits("vessels"), CROSS)
+    return resize(resize(rgb, (side, side)), flags.shape[::-1]), flags | widened

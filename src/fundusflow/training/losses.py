@@ -2,10 +2,10 @@
 
 import torch
 from torch import Tensor
-from torch.nn import functional as F
 
 SMOOTHING = 1.0  # pixels; with it, a batch without lesions still costs its false ones
 DICE_SMOOTHING = 50.0
+MAX_LOGIT = 80  # whose exponential still fits a float32
 
 
 def likelihood_cost(logits: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
@@ -35,7 +35,8 @@ def _one_hot(truth: Tensor, counted: Tensor) -> Tensor:
 def overlap_cost(logits: Tensor, truth: Tensor, counted: Tensor) -> Tensor:
     """For independent sigmoid outputs: cross-entropy plus one minus the batch's soft Dice."""
     target, weight, pixels = (truth & counted).float(), counted.float(), (0, 2, 3)
-    entropy = F.binary_cross_entropy_with_logits(logits, target, weight, reduction="none")
+    # Spelt out, because torch's own has no vectorised kernel on the CPU.
+    entropy = (1 + (logits * (1 - 2 * target)).clamp(max=MAX_LOGIT).exp()).log() * weight
     marked = logits.sigmoid() * weight
     overlap, total = (marked * target).sum(pixels), marked.sum(pixels) + target.sum(pixels)
     missed = 1 - (2 * overlap + DICE_SMOOTHING) / (total + DICE_SMOOTHING)

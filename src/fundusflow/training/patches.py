@@ -17,6 +17,7 @@ from fundusflow.training.settings import Sampling
 
 CENTRES_KEPT = 2000  # for each photograph and region
 GLARE_QUANTILE = 0.995
+TAUGHT = "taught "  # before a class, its marks by a teacher
 
 
 class Patch(NamedTuple):
@@ -37,43 +38,53 @@ class Patches(Dataset[Patch]):
     ) -> None:
         self.root, self.labels, self.sampling, self.seed = root, labels, sampling, seed
         self.augment = Augmenter(sampling.augmentation, sampling.patch) if augment else None
-        classes = [part for label in labels for part in parts_of(label)]
+        self.classes = [part for label in labels for part in parts_of(label)]
+        self.taught = augment and sampling.taught_share > 0
         # For each region, the photographs that have it and some of its pixels in them.
         self.centres: dict[str, list[tuple[Sample, np.ndarray]]] = {}
         rng = np.random.default_rng(seed)
         for sample in samples:
-            for name, region in _regions(prepared.load(root, sample), classes).items():
+            for name, region in _regions(prepared.load(root, sample), self.classes).items():
                 if len(pixels := np.flatnonzero(region)):
                     kept = np.divmod(rng.choice(pixels, CENTRES_KEPT), region.shape[1])
-                    self.centres.setdefault(name, []).append((sample, np.transpose(kept)))
-        self.classes = [name for name in classes if name in self.centres]
+                    pool = name if name not in self.classes or sample.knows(name) else TAUGHT + name
+                    self.centres.setdefault(pool, []).append((sample, np.transpose(kept)))
+
+    def _pool(self, rng: np.random.Generator) -> str:
+        draw, sampling = rng.random(), self.sampling
+        pools = self.classes
+        if self.taught and rng.random() < sampling.taught_share:
+            # Vessels are everywhere, so the teacher's need no patches of their own.
+            pools = [TAUGHT + name for name in pools if name != "vessels"] + ["mistake"] * 2
+        if draw < sampling.lesion_share and (pools := [p for p in pools if p in self.centres]):
+            return rng.choice(pools)
+        return "glare" if 1 - draw < sampling.glare_share else "field"
 
     def __getitem__(self, index: int) -> Patch:
         rng = np.random.default_rng([self.seed, index])
-        draw = rng.random()
-        if draw < self.sampling.lesion_share and self.classes:
-            choices = self.centres[rng.choice(self.classes)]
-        else:
-            choices = self.centres["glare" if 1 - draw < self.sampling.glare_share else "field"]
+        choices = self.centres[self._pool(rng)]
         sample, centres = choices[rng.integers(len(choices))]
         row, column = rng.choice(centres)
         side = self.augment.window if self.augment else self.sampling.patch
         rgb, flags = _window(prepared.load(self.root, sample), row, column, side)
         if self.augment:
             rgb, flags = self.augment(rgb, flags, int(rng.integers(2**32)))
-        return as_patch(rgb, flags, sample, self.labels)
+        return as_patch(rgb, flags, sample, self.labels, self.taught)
 
 
-def as_patch(rgb: Image, flags: np.ndarray, sample: Sample, labels: tuple[str, ...]) -> Patch:
+def as_patch(
+    rgb: Image, flags: np.ndarray, sample: Sample, labels: tuple[str, ...], taught: bool = False
+) -> Patch:
     field = flags & prepared.bits("field") > 0
     truth = np.stack([flags & prepared.bits(label) > 0 for label in labels])
-    return Patch(rgb, truth, np.stack([field & sample.knows(label) for label in labels]))
+    known = np.array([taught or sample.knows(label) for label in labels])
+    return Patch(rgb, truth, field & known[:, None, None])
 
 
 def _regions(array: np.ndarray, classes: list[str]) -> dict[str, Mask]:
     """Where patches are centred. Glare, mostly the disc, is what passes for a bright lesion."""
     rgb, flags = prepared.rgb_and_flags(array)
-    regions = {name: flags & prepared.bits(name) > 0 for name in ("field", *classes)}
+    regions = {name: flags & prepared.bits(name) > 0 for name in ("field", "mistake", *classes)}
     # Shrinking keeps the unmarked fringe of a lesion from counting as glare.
     healthy = shrink(regions["field"] & (flags & sum(map(prepared.bits, classes)) == 0), 4)
     green = rgb[..., 1]

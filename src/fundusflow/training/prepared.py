@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from fundusflow.datasets.manifest import Sample
-from fundusflow.imaging.arrays import Image, circle
+from fundusflow.imaging.arrays import Image, Mask, circle
 from fundusflow.imaging.frame import resize
 from fundusflow.imaging.normalise import View, normalise
 from fundusflow.imaging.photograph import Photograph
@@ -17,7 +17,7 @@ from fundusflow.imaging.read import read_rgb
 from fundusflow.labels import MASK_LABELS, SPOT_RADIUS, SPOTS, parts_of
 
 # Two more channels after RGB hold one bit for each of these.
-PLANES = ("field", *MASK_LABELS, *SPOTS)
+PLANES = ("field", *MASK_LABELS, *SPOTS, "mistake")
 
 
 def bits(label: str) -> int:
@@ -33,14 +33,20 @@ def for_segmentation(sample: Sample, view: View) -> np.ndarray:
     for spot in filter(sample.knows, SPOTS):
         centre = frame.crop_point(sample.landmarks[SPOTS[spot]])
         planes[spot] = circle(field.shape, centre, SPOT_RADIUS * view.diameter)
-    flags = np.zeros(field.shape, "<u2")
-    for label, mask in planes.items():
-        flags[mask & field] |= bits(label)
-    return np.dstack([rgb, flags[..., None].view(np.uint8)])
+    return packed(rgb, as_flags({label: mask & field for label, mask in planes.items()}))
+
+
+def as_flags(planes: dict[str, Mask]) -> np.ndarray:
+    return np.bitwise_or.reduce([mask * np.uint16(bits(label)) for label, mask in planes.items()])
+
+
+def packed(rgb: Image, flags: np.ndarray) -> np.ndarray:
+    return np.dstack([rgb, flags.astype("<u2")[..., None].view(np.uint8)])
 
 
 def rgb_and_flags(array: np.ndarray) -> tuple[Image, np.ndarray]:
-    return np.array(array[..., :3]), np.array(array[..., 3:].view("<u2")[..., 0])
+    channels = cv2.split(array)  # several times as fast as NumPy's copy of three bytes in five
+    return cv2.merge(channels[:3]), cv2.merge(channels[3:]).view("<u2")[..., 0]
 
 
 def for_diagnosis(sample: Sample, side: int) -> np.ndarray:

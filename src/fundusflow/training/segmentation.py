@@ -59,7 +59,8 @@ def choose_thresholds(
     work: Workplace,
 ) -> dict[str, float]:
     """The thresholds with the best pooled Dice on whole validation photographs."""
-    segmenter = Segmenter(ready(network, weights, work.device), job.model.view, {})
+    looks = job.model.looks if isinstance(job, CompactJob) else 1
+    segmenter = Segmenter(ready(network, weights, work.device), job.model.view, {}, looks)
     histograms = np.zeros((len(network.outputs), 2, 256), np.int64)
     for sample in work.validation:
         arrays = prepared.rgb_and_flags(prepared.load(work.root, sample))

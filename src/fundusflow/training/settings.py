@@ -27,12 +27,14 @@ class Augmentation(Strict):
     saturation: Share = 0.02
     value: Share = 0.02
     camera: Share = 0.2  # the chance of blur, noise and compression; other colours have twice that
+    coarse: Share = 0  # the chance of the pixels of a camera with 2 to 3 times fewer across
 
 
 class Sampling(Strict):
     patch: PositiveInt
     lesion_share: Share
     glare_share: Share
+    taught_share: Share = 0  # of the lesion share, centred on a teacher's marks and mistakes
     augmentation: Augmentation
 
 

@@ -14,6 +14,7 @@ from fundusflow.datasets.synthetic import PhantomSet, write_phantoms
 from fundusflow.errors import FundusflowError
 from fundusflow.files import write_text
 from fundusflow.imaging.normalise import View
+from fundusflow.networks.architecture import CompactModel
 from fundusflow.study.experiments import Experiment, active
 from fundusflow.training import prepared
 
@@ -73,9 +74,17 @@ def normalise(selection: Path, view: View, out: Path) -> None:
     prepared.prepare(read_manifest(selection), out, partial(prepared.for_segmentation, view=view))
 
 
+def teach(selection: Path, model: CompactModel, teacher: Path, device: str, out: Path) -> None:
+    """prepare them for segmentation, with a teacher's marks for their unknown labels"""
+    from fundusflow.training.teaching import load_teacher, taught
+
+    segmenter = load_teacher(teacher, model, device)
+    prepared.prepare(read_manifest(selection), out, partial(taught, teacher=segmenter))
+
+
 def shrink(selection: Path, side: int, out: Path) -> None:
     """prepare an experiment's photographs for diagnosis"""
     prepared.prepare(read_manifest(selection), out, partial(prepared.for_diagnosis, side=side))
 
 
-STEPS = download, encoder, manifest, own_manifest, phantoms, select, normalise, shrink
+STEPS = download, encoder, manifest, own_manifest, phantoms, select, normalise, teach, shrink

@@ -7,6 +7,7 @@ from fundusflow.datasets.manifest import read_manifest
 from fundusflow.datasets.selection import Signed
 from fundusflow.evaluation.outside import OutsideMasks, findings_from
 from fundusflow.inference.model_file import MODEL_FILE, read_card, read_weights, save_model
+from fundusflow.labels import LESIONS
 from fundusflow.runs import RunRecord, begin_run, read_record
 from fundusflow.training.settings import AnyJob
 
@@ -29,7 +30,10 @@ def grade(model: Path, selection: Path, graded: Path, device: str, out: Path) ->
     """add a grader to a lesion model"""
     from fundusflow.training.grading import train_grader
 
-    unseen = Signed.read(graded).without_twins_in(Signed.read(selection).split("train"))
+    training = Signed.read(selection).split("train")
+    # A teacher's marks tell nothing of the grade, but annotated lesions and clean eyes do.
+    annotated = training.only([any(map(sample.knows, LESIONS)) for sample in training.samples])
+    unseen = Signed.read(graded).without_twins_in(annotated)
     train_grader(model, unseen.samples, "compact-graded", out, device)
 
 
