@@ -1,9 +1,10 @@
 PYTHON ?= python3
+DATA_DIR ?= data
 BIN := .venv/bin
 INSTALLED := .venv/installed
 SNAKEFILES := Snakefile $(wildcard rules/*.smk)
 
-.PHONY: install demo test test-cluster lint ui weights
+.PHONY: install demo bench test test-cluster lint ui weights
 
 install: $(INSTALLED)
 
@@ -14,6 +15,11 @@ $(INSTALLED): pyproject.toml constraints.txt
 
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all --config study=demo
+
+# CASES picks some; see docs/speed.md. pydensecrf2 needs a C++ compiler.
+bench: $(INSTALLED)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m benchmarks --data-dir '$(DATA_DIR)' $(CASES)
 
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
@@ -34,5 +40,5 @@ ui: $(INSTALLED)
 
 # After `snakemake --cores all --config study=release`.
 weights:
-	cp results/release/runs/compact-graded.lesions-adapted.seed0/model.safetensors src/fundusflow/weights/lesions.safetensors
+	cp results/release/runs/compact-graded.lesions-taught.seed0/model.safetensors src/fundusflow/weights/lesions.safetensors
 	cp results/release/runs/compact.landmarks.seed0/model.safetensors src/fundusflow/weights/landmarks.safetensors

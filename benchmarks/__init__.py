@@ -1,0 +1,1 @@
+"""fundusflow beside its peers. `make bench` runs this; docs/speed.md has the figures."""

@@ -1,0 +1,105 @@
+"""What is compared with what."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import NamedTuple
+
+from benchmarks.timing import Timing, isolated
+from fundusflow.datasets.catalogue import DATASETS, Holding
+from fundusflow.datasets.manifest import Sample
+from fundusflow.errors import FundusflowError
+
+
+class Comparison(NamedTuple):
+    work: str
+    ours: Timing
+    peer_name: str = ""
+    peer: Timing | None = None
+
+
+Comparisons = Iterator[Comparison]
+
+
+def _test_split(dataset: str, data_dir: Path) -> list[Sample]:
+    holding = Holding(DATASETS[dataset], data_dir)
+    if not (samples := [sample for sample in holding.read() if sample.split == "test"]):
+        raise FundusflowError(f"This benchmark needs {dataset}. {holding.remedy}")
+    return samples
+
+
+def _photographs(dataset: str, data_dir: Path) -> list[Path]:
+    return [sample.image for sample in _test_split(dataset, data_dir)]
+
+
+def _beside(work: str, peer_name: str, module: str, *arguments: object) -> Comparison:
+    ours, peer = (isolated(f"{module}.{side}", *arguments) for side in ("ours", "peer"))
+    return Comparison(work, ours, peer_name, peer)
+
+
+def analyze(data_dir: Path) -> Comparisons:
+    large, small = _photographs("idrid-lesions", data_dir), _photographs("drive", data_dir)[:5]
+    for work, photographs, repeats, interfaces in (
+        ("IDRiD's 27", large, 1, ("analyze", "cohort", "from_python")),
+        ("one of IDRiD", large[:1], 3, ("analyze",)),
+        ("five of DRIVE", small, 1, ("analyze",)),
+    ):
+        peer = isolated("commands.toolkit", photographs, repeats)
+        for interface in interfaces:
+            ours = isolated(f"commands.{interface}", photographs, repeats)
+            yield Comparison(f"{interface}, {work}", ours, "SE-ResNeXt-50 U-Net", peer)
+
+
+def growth(data_dir: Path) -> Comparisons:
+    photographs = _photographs("idrid-grading", data_dir)
+    few, many = (isolated("commands.analyze", photographs[:count]) for count in (10, 100))
+    yield Comparison("analyze, 10 of IDRiD", few, "ours on 100", many)
+
+
+def startup(_data_dir: Path) -> Comparisons:
+    yield Comparison("--help", isolated("commands.help_text"))
+    yield Comparison("snakemake, nothing to do", isolated("commands.nothing_to_do"))
+
+
+def playout(data_dir: Path) -> Comparisons:
+    samples = _test_split("idrid-lesions", data_dir)[:4]
+    for budget, steps in ("reduced", 60), ("full", 4):
+        loaded, ready, plain = (
+            isolated("playout.step", budget, steps, samples, way)
+            for way in ("loaded", "ready", "plain")
+        )
+        work = f"Playout's step, {budget} budget"
+        yield Comparison(work, loaded, "plain float32 on ready tensors", plain)
+        yield Comparison(work, loaded, "ours on ready tensors", ready)
+    photograph = _test_split("diaretdb1", data_dir)[0]
+    whole = isolated("playout.whole_photograph", photograph)
+    yield Comparison("Playout's network, one of DIARETDB1", whole)
+
+
+def crf(data_dir: Path) -> Comparisons:
+    path = _photographs("diaretdb1", data_dir)[0]
+    for size in (1500, 1152), (500, 384):
+        yield _beside("CRF, {}x{}".format(*size), "pydensecrf", "crf", path, size)
+
+
+def classical(data_dir: Path) -> Comparisons:
+    samples = _test_split("idrid-lesions", data_dir)
+    for label, work in ("disc", "classical disc"), ("ex", "classical exudates"):
+        yield _beside(work, "cv2.kmeans", "classical", label, samples)
+
+
+def scoring(data_dir: Path) -> Comparisons:
+    samples = _test_split("idrid-lesions", data_dir)
+    for count in 1, 10:
+        yield _beside(f"scoring {count} of IDRiD", "scikit-learn", "scoring", samples[:count])
+
+
+def training(data_dir: Path) -> Comparisons:
+    with TemporaryDirectory() as folder:
+        yield _beside("lesion training", "stock U-Net", "lesion_training", Path(folder), data_dir)
+
+
+CASES = {
+    case.__name__: case
+    for case in (analyze, growth, startup, playout, crf, classical, scoring, training)
+}
