@@ -21,15 +21,15 @@ class Comparison(NamedTuple):
 Comparisons = Iterator[Comparison]
 
 
-def _test_split(dataset: str, data_dir: Path) -> list[Sample]:
+def _samples(dataset: str, data_dir: Path, split: str = "test") -> list[Sample]:
     holding = Holding(DATASETS[dataset], data_dir)
-    if not (samples := [sample for sample in holding.read() if sample.split == "test"]):
+    if not (samples := [sample for sample in holding.read() if sample.split == split]):
         raise FundusflowError(f"This benchmark needs {dataset}. {holding.remedy}")
     return samples
 
 
 def _photographs(dataset: str, data_dir: Path) -> list[Path]:
-    return [sample.image for sample in _test_split(dataset, data_dir)]
+    return [sample.image for sample in _samples(dataset, data_dir)]
 
 
 def _beside(work: str, peer_name: str, module: str, *arguments: object) -> Comparison:
@@ -62,7 +62,7 @@ def startup(_data_dir: Path) -> Comparisons:
 
 
 def playout(data_dir: Path) -> Comparisons:
-    samples = _test_split("idrid-lesions", data_dir)[:4]
+    samples = _samples("idrid-lesions", data_dir)[:4]
     for budget, steps in ("reduced", 60), ("full", 4):
         loaded, ready, plain = (
             isolated("playout.step", budget, steps, samples, way)
@@ -71,7 +71,7 @@ def playout(data_dir: Path) -> Comparisons:
         work = f"Playout's step, {budget} budget"
         yield Comparison(work, loaded, "plain float32 on ready tensors", plain)
         yield Comparison(work, loaded, "ours on ready tensors", ready)
-    photograph = _test_split("diaretdb1", data_dir)[0]
+    photograph = _samples("diaretdb1", data_dir)[0]
     whole = isolated("playout.whole_photograph", photograph)
     yield Comparison("Playout's network, one of DIARETDB1", whole)
 
@@ -83,13 +83,13 @@ def crf(data_dir: Path) -> Comparisons:
 
 
 def classical(data_dir: Path) -> Comparisons:
-    samples = _test_split("idrid-lesions", data_dir)
+    samples = _samples("idrid-lesions", data_dir, "train")
     for label, work in ("disc", "classical disc"), ("ex", "classical exudates"):
         yield _beside(work, "cv2.kmeans", "classical", label, samples)
 
 
 def scoring(data_dir: Path) -> Comparisons:
-    samples = _test_split("idrid-lesions", data_dir)
+    samples = _samples("idrid-lesions", data_dir)
     for count in 1, 10:
         yield _beside(f"scoring {count} of IDRiD", "scikit-learn", "scoring", samples[:count])
 

@@ -17,13 +17,14 @@ from fundusflow.labels import LESIONS
 
 STOCK_STEPS = 2500
 QUICK = {
-    "data": {"dataset": "idrid-lesions"},
+    # The shipped weights' split, which leaves out the twins of the grading test set.
+    "data": {"dataset": "idrid-lesions", "extra": {"idrid-grading": {"count": 0}}},
     "outputs": LESIONS,
     "start": "imagenet",
     "view": {"diameter": 1152, "light_window": 0.3},
-    "augmentation": {"camera": 0},
+    "augmentation": {"camera": 0.1},
     "batch": 8,
-    "iterations": 600,
+    "iterations": 740,
     "epochs": 4,
     "rate": 0.0015,
     "validation_patches": 8,

@@ -51,6 +51,11 @@ def test_text_across_the_field_is_no_lesion(analysis, retina, tmp_path):
         assert findings.probabilities[label][140:220, :770].max() < 128
 
 
+def test_haze_is_no_haemorrhage(retina):
+    findings = fundusflow.analyze(cv2.GaussianBlur(retina, (0, 0), 5), tasks="lesions").findings
+    assert np.mean(findings.probabilities["he"] > 127) < 0.0005
+
+
 def test_the_command_agrees_with_python_and_keeps_to_its_tasks(analysis, retina, tmp_path):
     path, out = save(tmp_path / "eye.png", retina, compress_level=1), tmp_path / "out"
     assert (

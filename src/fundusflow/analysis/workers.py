@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Generator, Iterator
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from pathlib import Path
@@ -20,7 +20,9 @@ WORKER_PIXELS, WORKER_BYTES = 16_000_000, 2**30
 Result = TypeVar("Result")
 
 
-def in_parallel(work: Callable[[Path], Result], paths: list[Path]) -> Iterator[tuple[Path, Result]]:
+def in_parallel(
+    work: Callable[[Path], Result], paths: list[Path]
+) -> Generator[tuple[Path, Result]]:
     """Each photograph with its result, as it finishes. The libraries free the GIL for threads."""
     cores = cv2.getNumThreads()
     workers = max(1, min(cores, len(paths), psutil.virtual_memory().available // WORKER_BYTES))

@@ -13,7 +13,7 @@ from fundusflow.inference.method import Findings
 from fundusflow.labels import LESIONS
 
 GRADER_WEIGHTS = "grader"
-REGION_LEVEL, PEAK_LEVELS = 64, (128, 230, 250)
+REGION_LEVEL, PEAK_LEVELS = 128, (128, 200, 230, 245)
 
 
 def lesion_evidence(maps: dict[str, Image]) -> np.ndarray:
@@ -24,7 +24,7 @@ def lesion_evidence(maps: dict[str, Image]) -> np.ndarray:
         count, regions = cv2.connectedComponents(marked.view(np.uint8))
         peaks = np.zeros(count, np.uint8)
         np.maximum.at(peaks, regions[marked].astype(int), levels[marked])
-        area = levels[marked].sum() / 255
+        area = np.count_nonzero(marked)
         evidence += [area / 20, *(np.count_nonzero(peaks >= level) for level in PEAK_LEVELS)]
     return np.log1p(evidence)
 

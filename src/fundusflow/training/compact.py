@@ -33,7 +33,9 @@ class CompactLearner(SegmentationLearner):
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
         rgb, truth, counted = batch
-        loss = overlap_cost(self.network(rgb), truth, counted)
+        # The blank surround counts too, or the network would take any hazy retina for a lesion.
+        known = counted.any(dim=(2, 3), keepdim=True).expand_as(counted)
+        loss = overlap_cost(self.network(rgb), truth, known)
         self.log_epoch({"train_loss": loss}, len(rgb))
         return loss
 

@@ -55,11 +55,15 @@ def train_grader(
 
 def fit_grader(evidence: np.ndarray, grades: np.ndarray) -> Grader:
     rows = []
-    for reached in (grades >= grade for grade in range(1, 5)):
+    for grade in range(1, 5):
+        reached = grades >= grade
         if reached.all() or not reached.any():
             rows.append(np.append(0 * evidence[0], CERTAIN_LOGIT * (2 * reached[0] - 1)))
         else:
-            fitted = LogisticRegression(C=INVERSE_PENALTY, max_iter=1000).fit(evidence, reached)
+            # A clinic's graded set is mostly diseased, and the eyes that users bring need not be.
+            weights = "balanced" if grade == 1 else None
+            fitted = LogisticRegression(C=INVERSE_PENALTY, class_weight=weights, max_iter=1000)
+            fitted.fit(evidence, reached)
             rows.append(np.append(fitted.coef_, fitted.intercept_))
     return Grader(np.stack(rows))
 

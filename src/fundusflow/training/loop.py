@@ -127,7 +127,14 @@ def loader(
     # On a CPU the network needs every core; beside a GPU, the cores are there to feed it.
     on_gpu = device.type == "cuda"
     workers = int(os.environ.get("OMP_NUM_THREADS", 4)) if on_gpu else 0
-    return DataLoader(examples, batch, sampler=indices, num_workers=workers, pin_memory=on_gpu)
+    return DataLoader(
+        examples,
+        batch,
+        sampler=indices,
+        num_workers=workers,
+        pin_memory=on_gpu,
+        persistent_workers=workers > 0,
+    )
 
 
 def fit(
