@@ -22,7 +22,7 @@ QUICK = {
     "outputs": LESIONS,
     "start": "imagenet",
     "view": {"diameter": 1152, "light_window": 0.3},
-    "augmentation": {"camera": 0.1},
+    "augmentation": {"camera": 0.05, "haze": 0.12},
     "batch": 8,
     "iterations": 740,
     "epochs": 4,

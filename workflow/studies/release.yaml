@@ -49,7 +49,6 @@ compact:
           hrf: *hrf
           chase_db1: *chase
           idrid-grading: { count: 64, healthy: true, diseased: true }
-      grade_on: idrid-grading
       outputs: *outputs
       view: *view
       taught_share: 0.42
@@ -60,6 +59,26 @@ compact:
       batch: 8
       epochs: 44
       rate: 0.001
+
+    # Back to the annotators' own marks, and to the mistakes that are left.
+    lesions-final:
+      continues: lesions-taught
+      data:
+        dataset: idrid-lesions
+        extra:
+          hrf: *hrf
+          chase_db1: *chase
+          idrid-grading: { count: 64, healthy: true }
+      grade_on: idrid-grading
+      outputs: *outputs
+      view: *view
+      taught_share: 0.2
+      augmentation: { camera: 0.2, coarse: 0.12, haze: 0.1, scale: 0.28 }
+      patch: 224
+      batch: 8
+      epochs: 8
+      rate: 0.0003
+      looks: 2
 
     landmarks:
       data:

@@ -37,7 +37,7 @@ class Augmenter:
         # Wide enough that the most turned, sheared and shrunken patch has real corners.
         stretch = math.sqrt(2) * (1 + math.tan(math.radians(limits.shear))) / (1 - limits.scale)
         self.window = 2 * math.ceil(patch * stretch * (0.5 + limits.translation))
-        self.camera, self.coarse = limits.camera, limits.coarse
+        self.limits = limits
         shift = round(limits.translation * patch)
         self.transform = A.Compose(
             [
@@ -72,13 +72,21 @@ class Augmenter:
         self.transform.set_random_seed(seed)
         patch = self.transform(image=rgb, mask=flags)
         rgb, flags, rng = patch["image"], patch["mask"], np.random.default_rng([seed, 1])
-        if rng.random() < 2 * self.camera:
+        if rng.random() < 2 * self.limits.camera:
             # Cameras and pigments differ most in how much detail each channel shows.
             gains = np.exp(rng.normal(0, (0.35, 0.2, 0.45)) + rng.normal(0, 0.15))
-            rgb = cv2.transform(rgb, np.c_[np.diag(gains), (1 - gains) * RETINA_COLOUR])
-        if rng.random() < self.coarse:
+            rgb = _scale_detail(rgb, gains)
+        if rng.random() < self.limits.coarse:
             rgb, flags = _coarsen(rgb, flags, round(len(rgb) / rng.uniform(2, 3)))
+        # Even light leaves the inside of a huge haemorrhage smooth, and haze must not pass for one.
+        if rng.random() < self.limits.haze:
+            blurred = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(1.5, 5))
+            rgb = _scale_detail(blurred, np.full(3, rng.uniform(0.5, 1)))
         return rgb, flags
+
+
+def _scale_detail(rgb: Image, gains: np.ndarray) -> Image:
+    return cv2.transform(rgb, np.c_[np.diag(gains), (1 - gains) * RETINA_COLOUR])
 
 
 def _coarsen(rgb: Image, flags: np.ndarray, side: int) -> tuple[Image, np.ndarray]:

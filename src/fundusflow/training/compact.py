@@ -33,7 +33,7 @@ class CompactLearner(SegmentationLearner):
 
     def training_step(self, batch: list[Tensor]) -> Tensor:
         rgb, truth, counted = batch
-        # The blank surround counts too, or the network would take any hazy retina for a lesion.
+        # The blank surround counts too, or nothing would teach that a blank is no lesion.
         known = counted.any(dim=(2, 3), keepdim=True).expand_as(counted)
         loss = overlap_cost(self.network(rgb), truth, known)
         self.log_epoch({"train_loss": loss}, len(rgb))

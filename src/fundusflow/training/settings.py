@@ -28,6 +28,7 @@ class Augmentation(Strict):
     value: Share = 0.02
     camera: Share = 0.2  # the chance of blur, noise and compression; other colours have twice that
     coarse: Share = 0  # the chance of the pixels of a camera with 2 to 3 times fewer across
+    haze: Share = 0  # the chance of a cloudy lens
 
 
 class Sampling(Strict):
