@@ -17,7 +17,7 @@ parts: [playout, basu, compact] # what the default target takes in
 budget: auto # one of `budgets` below; auto is full with a GPU and reduced without
 device: auto # cpu or cuda
 gpus_per_job: 1 # above 1, a training job runs that many processes, each with a batch
-tta: false # score the networks on the mean of four flipped and scaled copies
+tta: false # score the networks on the mean of four mirrored and scaled copies
 
 seed: 0
 extra_seeds: [1, 2] # trained only by the target `seeds`
@@ -90,16 +90,16 @@ compact: # ResNet-18 U-Nets; workflow/studies/release.yaml has those that ship
     drive-vessels:
       data: { dataset: drive }
       outputs: [vessels]
-      start: scratch
-      view: { diameter: 1072 }
-      patch: 128
+      view: { diameter: 1072, light_window: 0.3 }
+      patch: 160
       lesion_share: 0.3
       glare_share: 0.05
-      augmentation: { translation: 0.1, scale: 0.15, camera: 0.1 }
-      batch: 8
+      augmentation: { translation: 0.1, scale: 0.15, elastic: 2, camera: 0.03 }
+      batch: 6
       iterations: 200
-      epochs: 12
-      rate: 0.003
+      epochs: 20
+      rate: 0.001
+      looks: 4
       validation_patches: 96
 
 cohort: # the target `cohort` runs `fundusflow analyze` in shards, into results/<study>/cohort

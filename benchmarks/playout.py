@@ -1,5 +1,7 @@
 """Playout's network: a training step inside Lightning, and a whole photograph."""
 
+import logging
+import warnings
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -26,6 +28,9 @@ from fundusflow.training.playout import PlayoutLearner
 from fundusflow.training.settings import PlayoutJob
 
 WARM_UP = 2
+
+logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
+warnings.filterwarnings("ignore", module=".*lightning")
 
 
 class Clocked(PlayoutLearner):
@@ -56,7 +61,9 @@ def step(budget: str, steps: int, samples: list[Sample], way: str) -> Timing:
         batches, check = (DataLoader([one] * n, batch_size=None) for n in (count, 1))
         if way == "plain":
             quiet = {"logger": False, "enable_checkpointing": False, "enable_progress_bar": False}
-            pl.Trainer(devices=1, max_epochs=1, **quiet).fit(learner, batches)
+            pl.Trainer(devices=1, max_epochs=1, enable_model_summary=False, **quiet).fit(
+                learner, batches
+            )
         else:
             device = choose_device("auto")
             if way == "loaded":

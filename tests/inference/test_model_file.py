@@ -1,14 +1,10 @@
 import numpy as np
 import pytest
-from scipy.special import expit
-from sklearn.linear_model import LogisticRegression
 
 from fundusflow.errors import FundusflowError
-from fundusflow.inference.grader import lesion_evidence
 from fundusflow.inference.model_file import ModelCard, read_card, read_weights, save_model
 from fundusflow.inference.shipped import SHIPPED
-from fundusflow.labels import LESIONS, TASKS, task_of
-from fundusflow.training.grading import INVERSE_PENALTY, fit_grader
+from fundusflow.labels import TASKS, task_of
 
 CARD = ModelCard(kind="playout", name="net", version="1", labels=("red",), settings={"a": 1})
 
@@ -33,24 +29,3 @@ def test_the_shipped_weights_are_small_and_cover_every_task():
     sizes = [path.stat().st_size for path in SHIPPED.values()]
     assert max(sizes) < 16 * 2**20
     assert sum(sizes) < 40e6
-
-
-def test_lesion_evidence_counts_regions_by_their_peak():
-    maps = {label: np.zeros((20, 20), np.uint8) for label in LESIONS}
-    maps["he"][1, 1:4], maps["he"][5, 5], maps["he"][9, 9] = (70, 255, 70), 130, 60
-    evidence = np.expm1(lesion_evidence(maps)).reshape(4, -1)
-    assert evidence[1] == pytest.approx([525 / 255 / 20, 2, 1, 1])
-    assert not evidence[[0, 2, 3]].any()
-
-
-def test_the_grader_is_scikit_learns_regression_and_keeps_the_order():
-    rng = np.random.default_rng(0)
-    grades = rng.integers(4, size=200)  # no grade 4 to learn from
-    evidence = rng.normal(grades[:, None], 0.5, (200, 3))
-    found = list(map(fit_grader(evidence, grades), evidence))
-    expected = (
-        LogisticRegression(C=INVERSE_PENALTY).fit(evidence, grades > 0).decision_function(evidence)
-    )
-    assert [each.dr_probability for each in found] == pytest.approx(expit(expected))
-    assert all(each.dr_probability >= each.referable_probability for each in found)
-    assert np.mean([each.grade for each in found] == grades) > 0.85

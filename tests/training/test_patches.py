@@ -45,7 +45,9 @@ def test_unknown_labels_do_not_count(selection, sampling):
 
 @pytest.mark.parametrize("kind", [None, *NOTHING])
 def test_each_augmentation_alone_changes_the_patch(kind, eye):
-    amount = {"flips": True, "rotation": 30, "shear": 10, "elastic": 2, "coarse": 1, "haze": 1}.get(kind, 0.2)
+    amount = {"flips": True, "rotation": 30, "shear": 10, "elastic": 2, "coarse": 1, "haze": 1}.get(
+        kind, 0.2
+    )
     augment = Augmenter(Augmentation(**NOTHING | ({kind: amount} if kind else {})), 48)
     window = np.ascontiguousarray(eye.rgb[200 : 200 + augment.window, 200 : 200 + augment.window])
     start = augment.window // 2 - 24

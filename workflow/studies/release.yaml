@@ -79,6 +79,7 @@ compact:
       epochs: 8
       rate: 0.0003
       looks: 2
+      widen_below: 920 # CHASE_DB1's field
 
     landmarks:
       data:

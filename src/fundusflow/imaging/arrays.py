@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import cv2
 import numpy as np
 
 # OpenCV's stubs lose the element type, so these say what is meant without enforcing it.
@@ -13,3 +14,10 @@ Point = tuple[float, float]  # x, y, with pixel centres at whole numbers
 def circle(shape: tuple[int, ...], centre: Point, radius: float) -> Mask:
     rows, columns = np.ogrid[: shape[0], : shape[1]]
     return (columns - centre[0]) ** 2 <= radius**2 - (rows - centre[1]) ** 2
+
+
+def widened(levels: np.ndarray, share: float = 1) -> np.ndarray:
+    """Marks grown by that share of a pixel, from none to one, on each side."""
+    share = min(max(share, 0), 1)
+    grown = cv2.dilate(levels, cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3)))
+    return cv2.addWeighted(levels, 1 - share, grown, share, 0)

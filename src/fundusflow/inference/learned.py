@@ -57,6 +57,5 @@ def learned_method(card: ModelCard, weights: Weights, device_name: str, tta: boo
     model = CompactModel(**card.settings)
     grader = Grader(weights.pop(GRADER_WEIGHTS)) if GRADER_WEIGHTS in weights else None
     compact = ready(CompactNetwork(model), weights, device)
-    return Segmenter(
-        compact, model.view, card.thresholds, len(LOOKS) if tta else model.looks, grader
-    )
+    looks = len(LOOKS) if tta else model.looks
+    return Segmenter(compact, model.view, card.thresholds, looks, grader, model.widen_below)

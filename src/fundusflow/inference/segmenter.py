@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 import torch
 
-from fundusflow.imaging.arrays import Image, Mask
+from fundusflow.imaging.arrays import Image, Mask, widened
 from fundusflow.imaging.frame import resize
 from fundusflow.imaging.normalise import RETINA_COLOUR, View, normalise
 from fundusflow.imaging.photograph import Photograph
@@ -15,8 +15,9 @@ from fundusflow.labels import SPOTS, is_lesion
 from fundusflow.networks.hardware import autocast
 from fundusflow.networks.segmentation import SegmentationNetwork
 
-# Scales, and axes to flip. Large lesions show best from afar, and small ones from near.
-LOOKS = ((1, ()), (1, (1, 2)), (0.75, (1,)), (1.25, (2,)))
+# Scales, and whether mirrored. Never upside down: a landmark network has not seen that.
+LOOKS = ((1, False), (0.75, True), (1, True), (1.25, False))
+FINE = "ma", "vessels"  # too small for a shrunken copy, which is there for the large lesions
 
 
 class Segmenter:
@@ -27,9 +28,10 @@ class Segmenter:
         thresholds: dict[str, float],
         looks: int = 1,
         grader: Grader | None = None,
+        widen_below: int | None = None,
     ) -> None:
         self.network, self.view, self.thresholds, self.grader = network, view, thresholds, grader
-        self.looks = LOOKS[:looks]
+        self.looks, self.widen_below = LOOKS[:looks], widen_below
 
     def __call__(self, photograph: Photograph) -> Findings:
         rgb, field, frame = normalise(photograph, self.view)
@@ -37,6 +39,10 @@ class Segmenter:
         spots = locate({SPOTS[k]: maps.pop(k) for k in SPOTS if k in maps}, self.view.diameter)
         if "disc" in maps:
             maps["disc"] = only_one_disc(maps["disc"], spots.get("disc"))
+        if "vessels" in maps and self.widen_below:
+            # By as many of the network's pixels as the photograph's are larger than those it knows.
+            coarser = self.view.diameter * (1 / photograph.field.diameter - 1 / self.widen_below)
+            maps["vessels"] = widened(maps["vessels"], coarser) * field
         grading = self.grader(lesion_evidence(maps)) if self.grader else Findings()
         probabilities = {label: frame.restore(levels) for label, levels in maps.items()}
         masks = {
@@ -54,15 +60,21 @@ class Segmenter:
     @torch.inference_mode()
     def probabilities(self, rgb: Image) -> np.ndarray:
         """Outputs x height x width, from 0 to 255, for a whole normalised photograph."""
-        first, *others = (self._look(rgb, *look) for look in self.looks)
-        return sum(others, first).mul_(255 / len(self.looks)).round_().byte().cpu().numpy()
+        views = [(scale, self._look(rgb, scale, mirrored)) for scale, mirrored in self.looks]
+        levels = []
+        for index, label in enumerate(self.network.outputs):
+            first, *others = (
+                maps[index] for scale, maps in views if scale >= 1 or label not in FINE
+            )
+            levels.append(sum(others, first).mul_(255 / (1 + len(others))).round_().byte())
+        return torch.stack(levels).cpu().numpy()
 
-    def _look(self, rgb: Image, scale: float, axes: tuple[int, ...]) -> torch.Tensor:
+    def _look(self, rgb: Image, scale: float, mirrored: bool) -> torch.Tensor:
         height, width = (round(side * scale) for side in rgb.shape[:2])
         stride, device = self.network.stride, next(self.network.parameters()).device
         border = 0, -height % stride, 0, -width % stride, cv2.BORDER_CONSTANT
         padded = cv2.copyMakeBorder(resize(rgb, (width, height)), *border, value=RETINA_COLOUR)
-        images = torch.from_numpy(padded).to(device)[None]
+        images, axes = torch.from_numpy(padded).to(device)[None], (2,) * mirrored
         with autocast(device):
             maps = self.network.probabilities(images.flip(axes))[0].flip(axes)[:, :height, :width]
         if scale == 1:

@@ -64,7 +64,10 @@ class CompactModel(Strict):
     outputs: Annotated[tuple[Output, ...], Field(min_length=1)]
     # A Dice cost drives logits so far out that 8-bit probabilities no longer rank the pixels.
     temperature: PositiveFloat = 1
-    looks: Annotated[int, Field(ge=1, le=4)] = 1  # flipped and scaled copies that are averaged
+    looks: Annotated[int, Field(ge=1, le=4)] = 1  # mirrored and scaled copies that are averaged
+    # Annotators mark each pixel that a vessel passes through. So in a field with fewer pixels
+    # across than this, which the coarsest training photographs had, vessels are widened.
+    widen_below: PositiveInt | None = None
 
 
 class DcnnModel(Strict):

@@ -48,6 +48,7 @@ class CompactNetwork(Strict):
     taught_share: Share = 0  # above 0, the model it starts from labels what nobody annotated
     temperature: PositiveFloat = 3
     looks: Annotated[int, Field(ge=1, le=4)] = 1
+    widen_below: PositiveInt | None = None
     augmentation: Augmentation = Augmentation()
     batch: PositiveInt = 10
     iterations: PositiveInt = 250
@@ -65,7 +66,7 @@ class CompactNetwork(Strict):
     def model(self) -> CompactModel:
         view = self.view or read_card(self.start_model or Path()).settings["view"]
         return CompactModel(
-            view=view, **self.model_dump(include={"outputs", "temperature", "looks"})
+            view=view, **self.model_dump(include=set(CompactModel.model_fields) - {"view"})
         )
 
     @property

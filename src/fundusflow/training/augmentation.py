@@ -7,14 +7,13 @@ import albumentations as A
 import cv2
 import numpy as np
 
-from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.arrays import Image, widened
 from fundusflow.imaging.frame import resize
 from fundusflow.imaging.normalise import RETINA_COLOUR
 from fundusflow.training.prepared import bits
 from fundusflow.training.settings import Augmentation
 
 ELASTIC_SMOOTHNESS = 8  # pixels
-CROSS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))
 
 
 class CentredAffine(A.Affine):
@@ -91,5 +90,5 @@ def _scale_detail(rgb: Image, gains: np.ndarray) -> Image:
 
 def _coarsen(rgb: Image, flags: np.ndarray, side: int) -> tuple[Image, np.ndarray]:
     """Annotators mark each pixel that a vessel passes through, so coarse pixels widen it."""
-    widened = cv2.dilate(flags & bits("vessels"), CROSS)
-    return resize(resize(rgb, (side, side)), flags.shape[::-1]), flags | widened
+    vessels = widened(flags & bits("vessels"))
+    return resize(resize(rgb, (side, side)), flags.shape[::-1]), flags | vessels
