@@ -1,3 +1,7 @@
+# Unlike a training job, a shard makes full use of many cores.
+COHORT_THREADS = NETWORK_THREADS if plan.uses_gpu else min(8, int(os.environ["FUNDUSFLOW_CORES"]))
+
+
 # The photographs' folders are no declared output, so a shard that is redone skips those it has.
 rule cohort_shard:
     output:
@@ -6,9 +10,9 @@ rule cohort_shard:
         LOGS / "cohort.{shard}.log",
     conda:
         ENVIRONMENT
-    threads: NETWORK_THREADS
+    threads: COHORT_THREADS
     resources:
-        mem_mb=growing(2500 + 700 * NETWORK_THREADS),
+        mem_mb=growing(2500 + 700 * COHORT_THREADS),
         runtime=growing(10 + study.cohort.shard_size // 10),
         gpu=int(plan.uses_gpu and study.cohort.method == "learned"),
         device=study.device,

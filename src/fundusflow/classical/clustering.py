@@ -19,7 +19,9 @@ def kmeans(image: Image, clusters: int, step: int = 1) -> tuple[np.ndarray, np.n
     colours = np.transpose(np.unravel_index(used, bins)) * step + (step - 1) / 2
 
     brightness = colours.sum(axis=1)
-    bands = np.linspace(brightness.min(), brightness.max(), clusters + 1)[1:-1]
+    # A few glints would otherwise claim the brightest cluster for themselves.
+    bright = np.quantile(brightness, 0.99, weights=counts[used], method="inverted_cdf")
+    bands = np.linspace(brightness.min(), bright, clusters + 1)[1:-1]
     nearest = np.digitize(brightness, bands)
     for _ in range(MAX_ITERATIONS):
         members = (nearest == np.unique(nearest)[:, None]) * counts[used]

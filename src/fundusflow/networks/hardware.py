@@ -8,7 +8,7 @@ import torch
 
 from fundusflow.errors import FundusflowError
 
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD = -1, -3
+M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 def choose_device(name: str) -> torch.device:
@@ -45,3 +45,4 @@ def _keep_freed_memory() -> None:
         libc = ctypes.CDLL(None)
         libc.mallopt(M_MMAP_THRESHOLD, 2**25)  # the most it takes; whole photographs still go back
         libc.mallopt(M_TRIM_THRESHOLD, 2**28)
+        libc.mallopt(M_ARENA_MAX, 1)  # or each thread would keep that much
