@@ -16,7 +16,7 @@ from fundusflow.imaging.photograph import Photograph
 SETTINGS = ExudateSettings()
 
 
-def _per_pixel(image: np.ndarray, clusters: int, _step: int = 1) -> tuple[np.ndarray, np.ndarray]:
+def _per_pixel(image: np.ndarray, clusters: int, *_: float) -> tuple[np.ndarray, np.ndarray]:
     """`cv2.kmeans` as OpenCV's tutorial calls it, with the centres from darkest to brightest."""
     pixels = image.reshape(image.shape[0] * image.shape[1], -1).astype(np.float32)
     stop = cv2.TERM_CRITERIA_EPS + cv2.TERM_CRITERIA_MAX_ITER, 10, 1.0

@@ -2,6 +2,7 @@
 
 import logging
 import warnings
+from contextlib import redirect_stdout
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -68,7 +69,8 @@ def step(budget: str, steps: int, samples: list[Sample], way: str) -> Timing:
             device = choose_device("auto")
             if way == "loaded":
                 batches = loader(patches, range(count * job.batch), job.batch, device)
-            fit(learner, batches, check, job, Workplace(root, samples, [], root, device))
+            with redirect_stdout(None):
+                fit(learner, batches, check, job, Workplace(root, samples, [], root, device))
     return Timing(mean(end - start for start, end in pairwise(learner.ticks[WARM_UP - 1 :])))
 
 

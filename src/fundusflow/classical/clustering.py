@@ -5,11 +5,14 @@ from fundusflow.imaging.arrays import Image
 MAX_ITERATIONS = 100
 
 
-def kmeans(image: Image, clusters: int, step: int = 1) -> tuple[np.ndarray, np.ndarray]:
+def kmeans(
+    image: Image, clusters: int, step: int = 1, glints: float = 0
+) -> tuple[np.ndarray, np.ndarray]:
     """Each pixel's cluster, and the centres from darkest to brightest.
 
     Lloyd's algorithm runs on the histogram, in bins of `step` levels. It starts from colours
-    spread evenly over the range of brightness, so every run gives the same answer.
+    spread evenly over the range of brightness, less the brightest share `glints` of the pixels,
+    so every run gives the same answer.
     """
     pixels = np.atleast_3d(image).reshape(image.shape[0] * image.shape[1], -1)
     bins = (255 // step + 1,) * pixels.shape[1]
@@ -19,8 +22,7 @@ def kmeans(image: Image, clusters: int, step: int = 1) -> tuple[np.ndarray, np.n
     colours = np.transpose(np.unravel_index(used, bins)) * step + (step - 1) / 2
 
     brightness = colours.sum(axis=1)
-    # A few glints would otherwise claim the brightest cluster for themselves.
-    bright = np.quantile(brightness, 0.99, weights=counts[used], method="inverted_cdf")
+    bright = np.quantile(brightness, 1 - glints, weights=counts[used], method="inverted_cdf")
     bands = np.linspace(brightness.min(), bright, clusters + 1)[1:-1]
     nearest = np.digitize(brightness, bands)
     for _ in range(MAX_ITERATIONS):

@@ -11,6 +11,7 @@ from fundusflow.imaging.normalise import RETINA_COLOUR, View, even_light
 from fundusflow.imaging.overlay import overlay
 
 COLOUR_STEP = 4
+GLINTS = 0.01  # or they would claim the brightest cluster for themselves
 
 
 def find_exudates(
@@ -21,7 +22,7 @@ def find_exudates(
     even = even_light(rgb, field, View(diameter=settings.disc.diameter))
     contrast = even[..., 1].astype(np.int16) - RETINA_COLOUR[1]
 
-    cluster, centres = kmeans(rgb * field[..., None], settings.clusters, COLOUR_STEP)
+    cluster, centres = kmeans(rgb * field[..., None], settings.clusters, COLOUR_STEP, GLINTS)
     large = (cluster == len(centres) - 1) & (contrast >= settings.large_contrast)
 
     edges = cv2.Canny(cv2.extractChannel(rgb, 1), *settings.canny)
