@@ -68,7 +68,9 @@ use rule train_likelihood as train_compact with:
 rule train_grader:
     input:
         model=model_of("compact"),
-        selection=SELECTION,
+        selections=lambda w: expand(
+            SELECTION, experiment=plan.runs[f"compact.{w.experiment}.seed{w.seed}"].experiments
+        ),
         graded=SELECTION.with_stem(f"{{experiment}}{GRADING}"),
     output:
         model_of("compact-graded"),
@@ -87,5 +89,5 @@ rule train_grader:
         code=code_version("training.grading"),
     shell:
         "fundusflow step --gpus {resources.gpu} grade --model {input.model:q}"
-        " --selection {input.selection:q} --graded {input.graded:q}"
+        " --selections {input.selections:q} --graded {input.graded:q}"
         " --device {resources.device} --out {params.folder:q} 2>&1 | tee {log:q}"

@@ -103,3 +103,8 @@ def test_a_code_version_follows_imports_but_not_comments(tmp_path, monkeypatch):
     first = version_with("used.py", "x = 1")
     assert version_with("used.py", "x = 1  # why") == version_with("unused.py", "y = 2") == first
     assert version_with("used.py", "x = 2") != first
+
+
+def test_a_network_has_learned_from_all_the_stages_before_it():
+    run = planned(study="release").runs["compact.lesions-final.seed0"]
+    assert run.experiments == ("lesions-final", "lesions-taught", "lesions-adapted", "lesions")

@@ -1,4 +1,5 @@
 import os
+import re
 from pathlib import Path
 
 import pandas as pd
@@ -26,7 +27,9 @@ def test_a_cohort_runs_in_shards_on_a_cluster_and_grows(tmp_path, monkeypatch):
 
     polling = "--seconds-between-status-checks", "1"
     snakemake(tmp_path, "cohort", "--profile", PROFILE, *polling, cohort=cohort)
-    assert (tmp_path / "submitted").read_text().count("mem=3000mb:ngpus=0") == 2
+    submitted = (tmp_path / "submitted").read_text()
+    asked = re.findall(r"cohort_shard .*ncpus=(\d+):mem=(\d+)mb:ngpus=0", submitted)
+    assert [int(memory) - 700 * int(cores) for cores, memory in asked] == [2500, 2500]
     assert pd.read_csv(folder / "summary.csv")["status"].tolist() == ["ok"] * 6 + ["rejected"]
 
     finished = {path: path.stat().st_mtime_ns for path in folder.glob("findings/*/disc.png")}

@@ -130,6 +130,7 @@ def _diagnosis(config: Config, budget: Budget, shared: dict[str, Any]) -> Run:
 def _compact(config: Config, budget: Budget, shared: dict[str, Any]) -> Iterator[Run]:
     networks = active(config.compact.networks)
     continued = {network.continues for network in networks.values()}
+    lineage: dict[str | None, tuple[str, ...]] = {}
     for name, network in networks.items():
         job = CompactJob(
             method="compact",
@@ -142,8 +143,8 @@ def _compact(config: Config, budget: Budget, shared: dict[str, Any]) -> Iterator
             **shared,
         )
         run = _trained(job, "compact", findings_of(job.model.outputs), network.data.datasets)
-        if network.continues:
-            run = replace(run, experiments=(name, network.continues))
+        lineage[name] = (name, *lineage.get(network.continues, ()))
+        run = replace(run, experiments=lineage[name])
         # Only finished models meet a test split. A graded copy is scored in its original's place.
         yield replace(run, scored=not network.grade_on and name not in continued)
         if network.grade_on:

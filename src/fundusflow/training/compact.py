@@ -19,6 +19,7 @@ from fundusflow.training.settings import CompactJob
 
 WEIGHT_DECAY = 0.02
 ENCODER_RATE_SHARE = 0.4  # pretrained weights have less to learn
+WARM_UP_SHARE = 0.099  # never exactly one step, at which torch divides by zero
 
 
 class CompactLearner(SegmentationLearner):
@@ -50,7 +51,7 @@ class CompactLearner(SegmentationLearner):
             optimiser,
             rates,
             int(self.trainer.estimated_stepping_batches),
-            pct_start=0.1,
+            pct_start=WARM_UP_SHARE,
             cycle_momentum=False,
         )
         return [optimiser], [{"scheduler": cycle, "interval": "step"}]

@@ -26,14 +26,15 @@ def train(
     run_job(job, read_manifest(selection), root, start, out, device)
 
 
-def grade(model: Path, selection: Path, graded: Path, device: str, out: Path) -> None:
+def grade(model: Path, selections: list[Path], graded: Path, device: str, out: Path) -> None:
     """add a grader to a lesion model"""
     from fundusflow.training.grading import train_grader
 
-    training = Signed.read(selection).split("train")
-    # A teacher's marks tell nothing of the grade, but annotated lesions and clean eyes do.
-    annotated = training.only([any(map(sample.knows, LESIONS)) for sample in training.samples])
-    unseen = Signed.read(graded).without_twins_in(annotated)
+    unseen = Signed.read(graded)
+    for training in (Signed.read(path).split("train") for path in selections):
+        # A teacher's marks tell nothing of the grade, but annotated lesions and clean eyes do.
+        annotated = training.only([any(map(sample.knows, LESIONS)) for sample in training.samples])
+        unseen = unseen.without_twins_in(annotated)
     train_grader(model, unseen.samples, "compact-graded", out, device)
 
 
