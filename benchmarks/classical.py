@@ -6,7 +6,7 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 
-from benchmarks.timing import Timing, seconds
+from benchmarks.timing import Timing, timed
 from fundusflow.classical import disc, exudates
 from fundusflow.classical.settings import ExudateSettings
 from fundusflow.datasets.manifest import Sample
@@ -26,20 +26,18 @@ def _per_pixel(image: np.ndarray, clusters: int, *_: float) -> tuple[np.ndarray,
 
 
 def ours(label: str, samples: list[Sample]) -> Timing:
-    spent, found, hits, counts = 0.0, [], 0, 0
+    spent, hits, counts = 0.0, 0, 0
     for sample in samples:
         rgb, field, frame = Photograph.open(sample.image).framed(SETTINGS.disc.diameter)
         truth = sample.truth(label, frame.shape)
-        find, settings = {
-            "disc": (disc.find_disc, SETTINGS.disc),
-            "ex": (exudates.find_exudates, SETTINGS),
-        }[label]
-        spent += seconds(lambda: found.append(find(rgb, field, settings)[0]))  # noqa: B023
         if label == "disc":
-            x, y = frame.restore_point(found.pop())
+            (centre, _), took = timed(disc.find_disc, rgb, field, SETTINGS.disc)
+            x, y = frame.restore_point(centre)
             hits += truth[round(y), round(x)]
         else:
-            counts += confusion(frame.restore(found.pop() * np.uint8(255)) > 127, truth)
+            (mask, _), took = timed(exudates.find_exudates, rgb, field, SETTINGS)
+            counts += confusion(frame.restore(mask * np.uint8(255)) > 127, truth)
+        spent += took
     score = f"{hits} of {len(samples)} found" if label == "disc" else f"Dice {dice(counts):.3f}"
     return Timing(spent / len(samples), score)
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import cv2
 import numpy as np
 
-from benchmarks.timing import Timing, seconds
+from benchmarks.timing import Timing, timed
 from fundusflow.datasets.manifest import Sample
 from fundusflow.evaluation import counts
 from fundusflow.imaging.photograph import Photograph
@@ -26,23 +26,23 @@ def _scores(*values: float) -> str:
 
 
 def ours(samples: list[Sample]) -> Timing:
-    histograms = []
-    spent = sum(
-        seconds(lambda maps=maps: histograms.append(counts.histogram(*maps)))
-        for maps in _maps(samples)
-    )
-    total, scores = sum(histograms), []
-    measures = counts.average_precision, counts.roc_auc, lambda h: counts.dice(counts.sweep(h)[CUT])
-    spent += seconds(lambda: scores.extend(measure(total) for measure in measures))
-    return Timing(spent, _scores(*scores))
+    histograms, times = zip(*(timed(counts.histogram, *m) for m in _maps(samples)), strict=True)
+
+    def score(total: np.ndarray) -> str:
+        dice = counts.dice(counts.sweep(total)[CUT])
+        return _scores(counts.average_precision(total), counts.roc_auc(total), dice)
+
+    scores, spent = timed(score, sum(histograms))
+    return Timing(spent + sum(times), scores)
 
 
 def peer(samples: list[Sample]) -> Timing:
     from sklearn.metrics import average_precision_score, f1_score, roc_auc_score
 
+    def score(truth: np.ndarray, level: np.ndarray) -> str:
+        dice = f1_score(truth, level >= CUT)
+        return _scores(average_precision_score(truth, level), roc_auc_score(truth, level), dice)
+
     pixels = [(truth[field], green[field]) for green, truth, field in _maps(samples)]
-    truth, level = map(np.concatenate, zip(*pixels, strict=True))
-    scores = []
-    measures = average_precision_score, roc_auc_score, lambda t, p: f1_score(t, p >= CUT)
-    spent = seconds(lambda: scores.extend(measure(truth, level) for measure in measures))
-    return Timing(spent, _scores(*scores))
+    scores, spent = timed(score, *map(np.concatenate, zip(*pixels, strict=True)))
+    return Timing(spent, scores)

@@ -10,7 +10,9 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from time import perf_counter
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
+
+Result = TypeVar("Result")
 
 
 class Timing(NamedTuple):
@@ -33,16 +35,17 @@ def _call(side: str, arguments: tuple[object, ...]) -> Timing:
     return timing._replace(peak_mb=max(usage.ru_maxrss for usage in usages) / unit)
 
 
+def timed(work: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
+    start = perf_counter()
+    result = work(*arguments)
+    if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
+        torch.cuda.synchronize()
+    return result, perf_counter() - start
+
+
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
     """The median of the repeats."""
-    times = []
-    for _ in range(repeats):
-        start = perf_counter()
-        work()
-        if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():
-            torch.cuda.synchronize()
-        times.append(perf_counter() - start)
-    return median(times)
+    return median(timed(work)[1] for _ in range(repeats))
 
 
 def python(*arguments: object, folder: Path | None = None) -> None:

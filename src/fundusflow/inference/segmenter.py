@@ -39,7 +39,7 @@ class Segmenter:
         spots = locate({SPOTS[k]: maps.pop(k) for k in SPOTS if k in maps}, self.view.diameter)
         if "disc" in maps:
             maps["disc"] = only_one_disc(maps["disc"], spots.get("disc"))
-        if "vessels" in maps and self.widen_below:
+        if "vessels" in maps and self.widen_below and photograph.field.diameter < self.widen_below:
             # By as many of the network's pixels as the photograph's are larger than those it knows.
             coarser = self.view.diameter * (1 / photograph.field.diameter - 1 / self.widen_below)
             maps["vessels"] = widened(maps["vessels"], coarser) * field

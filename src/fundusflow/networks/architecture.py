@@ -56,6 +56,7 @@ class PlayoutModel(Strict):
 
 
 Output = Literal["ma", "he", "ex", "se", "vessels", "disc", "disc_spot", "fovea_spot"]
+Looks = Annotated[int, Field(ge=1, le=4)]  # mirrored and scaled copies that are averaged
 
 
 class CompactModel(Strict):
@@ -64,7 +65,7 @@ class CompactModel(Strict):
     outputs: Annotated[tuple[Output, ...], Field(min_length=1)]
     # A Dice cost drives logits so far out that 8-bit probabilities no longer rank the pixels.
     temperature: PositiveFloat = 1
-    looks: Annotated[int, Field(ge=1, le=4)] = 1  # mirrored and scaled copies that are averaged
+    looks: Looks = 1
     # Annotators mark each pixel that a vessel passes through. So in a field with fewer pixels
     # across than this, which the coarsest training photographs had, vessels are widened.
     widen_below: PositiveInt | None = None

@@ -11,7 +11,7 @@ from fundusflow.imaging.normalise import View
 from fundusflow.inference.model_file import read_card
 from fundusflow.inference.shipped import SHIPPED
 from fundusflow.labels import LESIONS
-from fundusflow.networks.architecture import CompactModel, Output
+from fundusflow.networks.architecture import CompactModel, Looks, Output
 from fundusflow.schema import Strict, unknown_name
 from fundusflow.training.settings import Augmentation, Sampling, Share
 
@@ -47,7 +47,7 @@ class CompactNetwork(Strict):
     glare_share: Share = 0.08
     taught_share: Share = 0  # above 0, the model it starts from labels what nobody annotated
     temperature: PositiveFloat = 3
-    looks: Annotated[int, Field(ge=1, le=4)] = 1
+    looks: Looks = 1
     widen_below: PositiveInt | None = None
     augmentation: Augmentation = Augmentation()
     batch: PositiveInt = 10
