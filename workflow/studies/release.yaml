@@ -98,8 +98,10 @@ compact:
       family: overview
       continues: lesions-verified
       data:
-        dataset: idrid-lesions # has no grades, but keeps the same eyes held out as before
+        dataset: idrid-lesions
         extra:
+          hrf: *hrf
+          chase_db1: *chase
           idrid-grading: *idrid
           deepdrid: {}
 

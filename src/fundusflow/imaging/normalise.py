@@ -16,6 +16,8 @@ RETINA_COLOUR = (160, 96, 64)
 # Light varies slowly, so a small copy serves, on which the window is this wide.
 BACKGROUND_WINDOW = 25
 MAX_GAIN = 4.0
+VESSEL_SCALES = 0.002, 0.008  # of the field's diameter
+VESSEL_STRENGTH = 2.0  # grey levels between those two blurs, on average
 
 
 class Preprocessing(Strict):
@@ -41,6 +43,15 @@ def even_light(rgb: Image, field: Mask, view: Preprocessing) -> Image:
     detail = cv2.subtract(rgb, background, mask=inside.view(np.uint8), dtype=cv2.CV_16S)
     retina = np.tile(np.array(RETINA_COLOUR, np.int16), (*field.shape, 1))
     return cv2.addWeighted(detail, gain, retina, 1, 0, dtype=cv2.CV_8U)
+
+
+def even_contrast(rgb: Image, field: Mask) -> Image:
+    """Give an evenly lit picture's vessels a standard strength, whatever the camera or the lens."""
+    green, side = cv2.extractChannel(rgb, 1).astype(np.float32), max(field.shape)
+    fine, coarse = (cv2.GaussianBlur(green, (0, 0), side * share) for share in VESSEL_SCALES)
+    strength = cv2.mean(cv2.absdiff(fine, coarse), erode(field, side // 25).view(np.uint8))[0]
+    gain = VESSEL_STRENGTH / max(strength, VESSEL_STRENGTH / MAX_GAIN)
+    return cv2.transform(rgb, np.c_[gain * np.eye(3), (1 - gain) * np.array(RETINA_COLOUR)])
 
 
 def _background(rgb: Image, inside: Mask, scale: float) -> Image:

@@ -8,6 +8,7 @@ from fundusflow.models.blocks import conv_norm
 from fundusflow.models.compact.resnet_unet import ENCODER_WIDTHS, ResNetTrunk
 
 SIGNS = 96
+STRIDE = 16  # pixels from one place to the next
 STRONGEST = 4  # places
 
 
@@ -30,7 +31,12 @@ class SignNetwork(Network):
             layer.requires_grad_(False)
 
     def forward(self, images: Tensor) -> Tensor:
-        features = self.encoder(contrast(images, self.contrast_unit))[-1]
-        signs = self.signs(features).relu().flatten(2).float()
+        return self.answer(self.find_signs(images))
+
+    def find_signs(self, images: Tensor) -> Tensor:
+        return self.signs(self.encoder(contrast(images, self.contrast_unit))[-1]).relu()
+
+    def answer(self, signs: Tensor) -> Tensor:
+        signs = signs.flatten(2).float()
         pooled = signs.topk(STRONGEST).values.mean(dim=2), signs.mean(dim=2)
         return self.classify(torch.cat(pooled, dim=1)).float()

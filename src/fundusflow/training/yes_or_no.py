@@ -49,25 +49,33 @@ class YesOrNoLearner(Learner):
 
     def _step(self, batch: list[Tensor], split: str) -> Tensor:
         images, answers = batch
-        known = answers.isfinite().float()
-        loss = F.binary_cross_entropy_with_logits(self.network(images), answers.nan_to_num(), known)
+        loss = self.loss(self.network(images), answers)
         self.log_epoch({f"{split}_loss": loss}, len(images))
         return loss
+
+    def loss(self, logits: Tensor, answers: Tensor) -> Tensor:
+        return known_entropy(logits, answers).mean()
 
     def configure_optimizers(self) -> Any:
         encoder: list[torch.nn.Parameter] = []
         head: list[torch.nn.Parameter] = []
         for name, parameter in self.network.named_parameters():
-            (encoder if name.startswith("encoder.") else head).append(parameter)
+            (encoder if "encoder." in name else head).append(parameter)
         return self.one_cycle([(head, self.rate), (encoder, ENCODER_RATE_SHARE * self.rate)])
 
 
+def known_entropy(logits: Tensor, answers: Tensor) -> Tensor:
+    """The cross-entropy of each answer, and 0 for one that is unknown."""
+    known = answers.isfinite().float()
+    return F.binary_cross_entropy_with_logits(logits, answers.nan_to_num(), known, reduction="none")
+
+
 def fit_yes_or_no(
-    network: Network, draw_from: Callable[[str], Draw], job: DrawnJob, work: Work
+    learner: YesOrNoLearner, draw_from: Callable[[str], Draw], job: DrawnJob, work: Work
 ) -> Weights:
     """The trained weights, with kernels in half precision. `draw_from` takes a split's name."""
     weights = fit(
-        YesOrNoLearner(network, job.rate),
+        learner,
         Examples(Drawn(draw_from("train"), job.seed), job.iterations * job.batch),
         Examples(Drawn(draw_from("val"), 0), VALIDATION_BATCHES * job.batch),
         job,

@@ -1,38 +1,42 @@
-"""Training on grades alone, under simulated cameras and generated look-alikes."""
+"""Training on grades, and on where the lesions are, so that the grade comes to rest on them."""
 
-import numpy as np
 import torch
+from torch import Tensor, nn
 
-from fundusflow.datasets.manifest import Sample
-from fundusflow.imaging.normalise import even_light
 from fundusflow.inference.model_file import as_part, read_card, read_weights, take_part
-from fundusflow.inference.network import load_weights
+from fundusflow.inference.network import LESION_PRIOR_LOGIT, Network, load_weights
+from fundusflow.models.overview.examples import OverviewExamples
 from fundusflow.models.overview.network import PART, overview_network
-from fundusflow.models.overview.settings import VIEW, OverviewJob
+from fundusflow.models.overview.settings import OverviewJob
+from fundusflow.models.signs import SIGNS
+from fundusflow.targets import LESION_GROUPS
 from fundusflow.tasks.retinopathy import Grader
-from fundusflow.training.balance import balanced_shares
-from fundusflow.training.generated import cameras
-from fundusflow.training.generated.artefacts import add_artefact
 from fundusflow.training.job import Trained, Work
-from fundusflow.training.prepared import FIELD, Prepared
-from fundusflow.training.yes_or_no import Draw, Example, fit_yes_or_no
+from fundusflow.training.yes_or_no import Draw, YesOrNoLearner, fit_yes_or_no, known_entropy
 
-MEAN_ARTEFACTS = 0.8  # in a photograph
+PLACES_WEIGHT = 0.5
+SMOOTHING = 50  # places; with it, a batch without lesions still costs its false ones
 
 
-class GradedExamples:
-    def __init__(self, prepared: Prepared, samples: list[Sample]) -> None:
-        self.prepared, self.samples = prepared, samples
-        self.chances = balanced_shares([s.grade for s in samples], [s.dataset for s in samples])
+class PointingNetwork(Network):
+    """The overview, with a further layer that points to the lesions. Only training needs that."""
 
-    def __call__(self, rng: np.random.Generator) -> Example:
-        sample = self.samples[rng.choice(len(self.samples), p=self.chances)]
-        rgb, flags = self.prepared.squared(sample, VIEW.diameter)
-        rgb, field = cameras.reframe(rgb, self.prepared.planes.mask(flags, FIELD), 180, rng)
-        for _ in range(rng.poisson(MEAN_ARTEFACTS)):
-            rgb = add_artefact(rgb, VIEW.diameter, rng)
-        rgb = cameras.resample(cameras.recolour(rgb, 1, rng), rng)
-        return even_light(rgb, field, VIEW), [sample.grades["grade"] >= n for n in range(1, 5)]
+    def __init__(self) -> None:
+        super().__init__()
+        self.overview = overview_network()
+        self.point = nn.Conv2d(SIGNS, len(LESION_GROUPS), 1)
+        nn.init.constant_(self.point.get_parameter("bias"), LESION_PRIOR_LOGIT)
+
+    def forward(self, images: Tensor) -> Tensor:
+        signs = self.overview.find_signs(images)
+        return torch.cat([self.overview.answer(signs), self.point(signs).flatten(1).float()], dim=1)
+
+
+class OverviewLearner(YesOrNoLearner):
+    def loss(self, logits: Tensor, answers: Tensor) -> Tensor:
+        entropy = known_entropy(logits, answers)
+        marked = answers[:, 4:].nansum()
+        return entropy[:, :4].mean() + PLACES_WEIGHT * entropy[:, 4:].sum() / (marked + SMOOTHING)
 
 
 def train(job: OverviewJob, work: Work) -> Trained:
@@ -40,11 +44,12 @@ def train(job: OverviewJob, work: Work) -> Trained:
     work.require_two_classes("dr")
     torch.manual_seed(job.seed)
     _, start = Grader.taken_from(read_weights(work.start))  # fitted without this network
-    network = overview_network()
-    load_weights(network.encoder, take_part("encoder", start)[0])
+    network = PointingNetwork()
+    load_weights(network.overview.encoder, take_part("encoder", start)[0])
 
     def draw_from(split: str) -> Draw:
-        return GradedExamples(work.prepared, work.knowing(split, ["grade"]))
+        return OverviewExamples(work.prepared, work.split(split))
 
-    weights = start | as_part(PART, fit_yes_or_no(network, draw_from, job, work))
+    trained = fit_yes_or_no(OverviewLearner(network, job.rate), draw_from, job, work)
+    weights = start | as_part(PART, take_part("overview", trained)[0])
     return Trained("compact", job.model, weights, read_card(work.start).thresholds)

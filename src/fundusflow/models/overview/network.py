@@ -1,5 +1,5 @@
 from fundusflow.imaging.arrays import in_square
-from fundusflow.imaging.normalise import RETINA_COLOUR, normalise
+from fundusflow.imaging.normalise import RETINA_COLOUR, even_contrast, normalise
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.network import IMAGENET_CONTRAST, run_on
 from fundusflow.models.overview.settings import VIEW
@@ -16,5 +16,6 @@ def overview_network() -> SignNetwork:
 
 def overview(network: SignNetwork, photograph: Photograph) -> tuple[float, ...]:
     """The four logits."""
-    image = in_square(normalise(photograph, VIEW).rgb, VIEW.diameter, RETINA_COLOUR)
+    rgb, field, _ = normalise(photograph, VIEW)
+    image = in_square(even_contrast(rgb, field), VIEW.diameter, RETINA_COLOUR)
     return tuple(run_on(network, image[None])[0].tolist())

@@ -11,8 +11,9 @@ from fundusflow.imaging.arrays import Image, Mask, Point, in_square
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.models.quality.settings import QualityModel
 from fundusflow.targets import FAULTS, SPOTS
-from fundusflow.training.generated import cameras, faults
+from fundusflow.training.generated import cameras, faults, widefield
 from fundusflow.training.generated.artefacts import add_artefact
+from fundusflow.training.generated.grafts import add_laser_scars
 from fundusflow.training.generated.non_fundus import draw_non_fundus
 from fundusflow.training.prepared import FIELD, Prepared
 from fundusflow.training.yes_or_no import UNKNOWN, Example
@@ -21,6 +22,7 @@ Rng = np.random.Generator
 
 UNRATED_QUALITY = 0.8  # of a photograph that was good enough to be annotated
 PHANTOM_SHARE = 0.04  # they must pass too, or a synthetic study could analyse nothing
+LASERED_SHARE = 0.15  # of widened fields, whose periphery shows the scars
 SPOILERS = {
     "out_of_focus": faults.defocus,
     "hazy": faults.haze,
@@ -60,14 +62,13 @@ class QualityExamples:
         draw = rng.random()
         if draw < 0.1:
             picture = _not_fundus(picture, rng)
-        elif draw < 0.14:
-            answers = NOTHING_KNOWN | {"quality": 0, "ultra_widefield": 1, "not_fundus": 0}
-            picture = Picture(*faults.widen_field(picture.rgb, picture.field, rng), {}, answers)
         elif picture.answers["quality"] == 0:  # nobody said what is wrong with it
             picture = picture.answering(**dict.fromkeys([*SPOILERS, "no_macula"], UNKNOWN))
-        elif draw < 0.38 and len(picture.landmarks) == 2:
+        elif draw < 0.24:
+            picture = _widened(picture, rng)
+        elif draw < 0.46 and len(picture.landmarks) == 2:
             picture = _close_up(picture, rng)
-        elif draw < 0.66:
+        elif draw < 0.7:
             picture = _spoilt(picture, rng)
         elif not is_rated and rng.random() < 0.5:
             picture = replace(picture, rgb=add_artefact(picture.rgb, len(picture.rgb), rng))
@@ -109,6 +110,19 @@ def _not_fundus(picture: Picture, rng: Rng) -> Picture:
         if rng.random() < 0.6:
             rgb, field = faults.close_up(rgb, np.ones_like(field), (side / 2, side / 2), side, rng)
     return Picture(rgb, field, {}, NOTHING_KNOWN | {"quality": 0, "not_fundus": 1})
+
+
+def _widened(picture: Picture, rng: Rng) -> Picture:
+    is_ultra_wide = rng.random() < 0.6
+    shrinking = rng.uniform(*widefield.ULTRA_WIDE if is_ultra_wide else widefield.ORDINARY)
+    rgb, field = widefield.widen_field(picture.rgb, picture.field, shrinking, rng)
+    if rng.random() < LASERED_SHARE:
+        rgb = add_laser_scars(rgb, rng)
+    if is_ultra_wide and rng.random() < 0.35:
+        rgb, field = widefield.scan_with_lasers(rgb, field, rng)
+    quality = 0 if is_ultra_wide else UNKNOWN
+    known = {"quality": quality, "ultra_widefield": is_ultra_wide, "not_fundus": 0}
+    return Picture(rgb, field, {}, NOTHING_KNOWN | known)
 
 
 def _close_up(picture: Picture, rng: Rng) -> Picture:

@@ -6,7 +6,7 @@ from fundusflow.models.quality.examples import QualityExamples
 from fundusflow.models.quality.settings import QualityJob
 from fundusflow.models.signs import SignNetwork
 from fundusflow.training.job import Trained, Work
-from fundusflow.training.yes_or_no import Draw, fit_yes_or_no
+from fundusflow.training.yes_or_no import Draw, YesOrNoLearner, fit_yes_or_no
 
 
 def train(job: QualityJob, work: Work) -> Trained:
@@ -20,4 +20,5 @@ def train(job: QualityJob, work: Work) -> Trained:
     def draw_from(split: str) -> Draw:
         return QualityExamples(work.prepared, work.split(split), job.model)
 
-    return Trained("quality", job.model, fit_yes_or_no(network, draw_from, job, work))
+    weights = fit_yes_or_no(YesOrNoLearner(network, job.rate), draw_from, job, work)
+    return Trained("quality", job.model, weights)

@@ -23,7 +23,7 @@ from fundusflow.tasks.retinopathy import Grader
 from fundusflow.training.generated.artefacts import add_artefact
 from fundusflow.training.job import Trained, Work
 from fundusflow.training.prepared import HARD_NEGATIVE, Prepared, rgb_and_flags
-from fundusflow.training.yes_or_no import Draw, Example, fit_yes_or_no
+from fundusflow.training.yes_or_no import Draw, Example, YesOrNoLearner, fit_yes_or_no
 
 # Without pseudo-labels, all lesions would come from one camera, and the false marks from others.
 SHARES = {"annotated": 0.36, "pseudo-labelled": 0.1, "false": 0.27, "generated": 0.27}
@@ -69,7 +69,7 @@ def train(job: VerifierJob, work: Work) -> Trained:
     def draw_from(split: str) -> Draw:
         return MarkExamples(work.prepared, work.split(split), job.model.view.diameter)
 
-    weights = fit_yes_or_no(VerifierNetwork(), draw_from, job, work)
+    weights = fit_yes_or_no(YesOrNoLearner(VerifierNetwork(), job.rate), draw_from, job, work)
     _, start = Grader.taken_from(read_weights(work.start))  # fitted to other marks
     thresholds = read_card(work.start).thresholds
     return Trained("compact", job.model, start | as_part(PART, weights), thresholds)

@@ -3,12 +3,17 @@
 import cv2
 import numpy as np
 
-from fundusflow.imaging.arrays import Image, Mask
+from fundusflow.imaging.arrays import Image
 from fundusflow.training.generated.artefacts import log_uniform
 
 
-def reframe(rgb: Image, field: Mask, turn: float, rng: np.random.Generator) -> tuple[Image, Mask]:
-    """Mirror, zoom and turn a square picture by up to `turn` degrees, and maybe clip its field."""
+def reframe(
+    rgb: Image, planes: np.ndarray, turn: float, rng: np.random.Generator
+) -> tuple[Image, np.ndarray]:
+    """Mirror, zoom and turn a square picture by up to `turn` degrees, and maybe clip its field.
+
+    `planes` is that field's mask, or the flags of several masks.
+    """
     side = len(rgb)
     matrix = cv2.getRotationMatrix2D(
         (side / 2, side / 2), rng.uniform(-turn, turn), rng.uniform(0.9, 1.12)
@@ -16,11 +21,11 @@ def reframe(rgb: Image, field: Mask, turn: float, rng: np.random.Generator) -> t
     if rng.random() < 0.5:
         matrix[0] = (0, 0, side - 1) - matrix[0]
     rgb = cv2.warpAffine(rgb, matrix, (side, side), flags=cv2.INTER_CUBIC)
-    inside = cv2.warpAffine(field.view(np.uint8), matrix, (side, side), flags=cv2.INTER_NEAREST)
+    moved = cv2.warpAffine(planes.astype(np.uint16), matrix, (side, side), flags=cv2.INTER_NEAREST)
     if rng.random() < 0.3:
         clipped = 1 + round(side * rng.uniform(0, 0.12))
-        inside[:clipped] = inside[-clipped:] = 0
-    return rgb, inside.view(bool)
+        moved[:clipped] = moved[-clipped:] = 0
+    return rgb, moved.astype(planes.dtype)
 
 
 def recolour(rgb: Image, strength: float, rng: np.random.Generator) -> Image:

@@ -7,9 +7,8 @@ function takes a square picture whose field of view spans it.
 import cv2
 import numpy as np
 
-from fundusflow.imaging.arrays import Image, Mask, Point, circle, in_square
+from fundusflow.imaging.arrays import Image, Mask, Point, circle
 from fundusflow.imaging.crop import resize
-from fundusflow.imaging.normalise import RETINA_COLOUR, Preprocessing, erode, even_light
 
 
 def defocus(rgb: Image, severity: float, rng: np.random.Generator) -> Image:
@@ -81,31 +80,6 @@ def close_up(
         return rgb, inside & circle(inside.shape, (side / 2, side / 2), side / 2)
     within = np.abs(np.arange(side) - side / 2) < shown / 2
     return rgb, inside & within & within[:, None]
-
-
-def widen_field(rgb: Image, field: Mask, rng: np.random.Generator) -> tuple[Image, Mask]:
-    """An imitation of ultra-widefield: a small posterior pole, lashes, and two lasers' colours."""
-    side = len(rgb)
-    even = even_light(rgb, erode(field, side // 16), Preprocessing(diameter=side, light_window=0.3))
-    # The periphery has vessels and no disc, so only the dark detail is repeated there.
-    periphery = np.minimum(np.rot90(even, int(rng.integers(4))) - np.array(RETINA_COLOUR), 0)
-    margin = round(side * rng.uniform(0.28, 0.39))
-    pole = in_square(resize(even, (side - 2 * margin,) * 2), side, RETINA_COLOUR)
-    y, x = np.ogrid[-1 : 1 : side * 1j, -1 : 1 : side * 1j]
-    radius = np.hypot(x, y * rng.uniform(1, 1.4))[..., None]
-    wide = pole + np.clip(2 * radius - 0.5, 0, 0.7) * periphery
-    lasers = rng.uniform((0.3, 0.6, 0), (0.9, 1.3, 0.3))
-    wide *= lasers if rng.random() < 0.75 else rng.uniform(0.7, 1.2, 3)
-    wide *= resize(rng.normal(1, 0.15, (4, 4, 3)), (side, side))
-    wide = cv2.convertScaleAbs(wide * np.clip(1 - rng.uniform(0, 0.8) * radius**3, 0, 1))
-    for edge, inwards in (0.1, 1), (0.9, -1):
-        shade = rng.uniform(0, 40, 3) if rng.random() < 0.7 else rng.uniform(90, 220, 3)
-        for root in rng.uniform(0, 1, rng.integers(40) * rng.integers(2)):
-            tip = root + rng.normal(0, 0.05), edge + inwards * rng.uniform(0.05, 0.3)
-            lash = (side * np.array([(root, edge), tip])).astype(np.int32)
-            cv2.polylines(wide, [lash], False, shade.tolist(), int(rng.integers(1, 4)), cv2.LINE_AA)
-    bounds = (np.abs(y) < rng.uniform(0.6, 1)) & (np.abs(x) < rng.uniform(0.75, 1.1))
-    return wide, bounds & (np.hypot(x, y) < 1)
 
 
 def _between(mild: float, severe: float, severity: float) -> float:
