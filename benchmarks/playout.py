@@ -17,7 +17,7 @@ from benchmarks.study import config
 from benchmarks.timing import Timing, seconds
 from fundusflow.datasets.manifest import Sample
 from fundusflow.inference.hardware import choose_device
-from fundusflow.inference.network import ready
+from fundusflow.inference.network import as_runner, ready
 from fundusflow.inference.views import Prediction
 from fundusflow.models.playout.learner import PlayoutLearner
 from fundusflow.models.playout.network import MultitaskNetwork
@@ -81,7 +81,7 @@ def whole_photograph(sample: Sample) -> Timing:
     rgb, _ = prepared.rgb_and_flags(prepared.with_masks(sample, model.view, prepared.Planes(())))
 
     def run() -> None:
-        prediction = Prediction(network, rgb, views=1)
+        prediction = Prediction(as_runner(network), rgb, views=1)
         for output in network.outputs:
             prediction.levels(output)
 

@@ -1,34 +1,43 @@
 """Each shortcut gives what the plain way gives."""
 
+import io
+import subprocess
+import sys
+
 import albumentations as A
 import cv2
 import numpy as np
+import PIL.Image
 import pytest
 import torch
 from layouts import phantom, save
+from painting import LESIONS, painted
 from scipy import ndimage
 from torch.nn import functional as F
 
 from fundusflow.cli.main import main
 from fundusflow.evaluation.counts import confusion, dice
+from fundusflow.imaging.components import Components
 from fundusflow.imaging.normalise import Preprocessing
 from fundusflow.imaging.overlay import overlay
 from fundusflow.imaging.photograph import Photograph
+from fundusflow.imaging.png import mask_as_png
 from fundusflow.inference import hardware
+from fundusflow.inference.int8 import INT8
 from fundusflow.inference.method import Options
+from fundusflow.inference.model_file import read_card, read_weights
 from fundusflow.inference.network import fold_norms
 from fundusflow.inference.shipped import SHIPPED
-from fundusflow.models import load_method
+from fundusflow.models import family_of, load_method
 from fundusflow.models.compact.network import CompactNetwork
 from fundusflow.models.compact.settings import CompactModel
 from fundusflow.models.playout.network import MultitaskNetwork
 from fundusflow.models.playout.settings import Design, PlayoutModel, Size
 from fundusflow.targets import MASKS
-from fundusflow.tasks.findings import Findings
-from fundusflow.tasks.lesions import single_lesions
 from fundusflow.training.augmentation import CentredAffine
 from fundusflow.training.losses import DICE_SMOOTHING, overlap_loss
 
+CPU = Options("cpu")
 VIEW, SIZE = Preprocessing(diameter=256), Size(widths=(4, 6, 8), global_kernel=3)
 
 
@@ -49,12 +58,72 @@ def test_folded_norms(build):
     assert sum(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules()) <= 1
 
 
+def in_torch(name):
+    weights = {k: w for k, w in read_weights(SHIPPED[name]).items() if not k.endswith(INT8)}
+    return family_of(SHIPPED[name]).module("method").load(read_card(SHIPPED[name]), weights, CPU)
+
+
+@pytest.mark.parametrize("name", SHIPPED)
+def test_eight_bits(name, retina, monkeypatch):
+    monkeypatch.setattr(hardware, "has_bfloat16", lambda _: False)
+    ill, _ = painted(retina, LESIONS)
+    fast, plain = (m(Photograph.of(ill)) for m in (load_method(SHIPPED[name], CPU), in_torch(name)))
+    for label, mask in plain.masks.items():
+        assert not mask.any() or dice(confusion(fast.masks[label], mask)) > 0.9
+    for label, point in plain.landmarks.items():
+        assert fast.landmarks[label] == pytest.approx(point, abs=3)
+    for label, grade in plain.grades.items():
+        assert fast.grades[label].at_least == pytest.approx(grade.at_least, abs=0.06)
+        assert fast.grades[label].at_least != grade.at_least
+    assert fast.faults == pytest.approx(plain.faults, abs=0.02)
+
+
+def test_analysing_on_a_cpu_imports_no_torch(tmp_path):
+    script = "import sys; from fundusflow.cli.main import main; sys.modules['torch'] = None; "
+    arguments = "analyze", save(tmp_path / "eye.png", phantom(3).rgb), "--device", "cpu", "--out"
+    command = [sys.executable, "-c", script + "sys.exit(main())", *arguments, tmp_path / "out"]
+    subprocess.run(command, check=True)
+    assert len(list(tmp_path.glob("out/findings/*/*.png"))) == 6
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (37, 5), (300, 411)])
+def test_a_mask_as_png(shape):
+    mask = np.random.default_rng(0).random(shape) < 0.3
+    file = mask_as_png(mask)
+    assert np.array_equal(PIL.Image.open(io.BytesIO(file)), mask * np.uint8(255))
+    decoded = cv2.imdecode(np.frombuffer(file, np.uint8), cv2.IMREAD_UNCHANGED)
+    assert np.array_equal(decoded, mask * np.uint8(255))
+
+
+@pytest.mark.parametrize("share", [0, 0.002, 0.02, 0.3])
+def test_components(share):
+    rng = np.random.default_rng(0)
+    mask, values = rng.random((90, 120)) < share, rng.random((90, 120))
+    numbered, count = ndimage.label(mask, np.ones((3, 3)))
+    expected = []
+    for number in range(1, count + 1):
+        own = numbered == number
+        rows, columns = np.nonzero(own)
+        place = columns.mean(), rows.mean(), np.ptp(columns) + 1, np.ptp(rows) + 1
+        expected.append([values[own].max(), values[own].mean(), own.sum(), *place])
+    regions = Components.of(mask)
+    inside = values[regions.pixels]
+    found = np.c_[regions.peaks(inside), regions.means(inside), regions.areas]
+    found = np.c_[found, regions.centres(), regions.sizes()]
+    np.testing.assert_allclose(sorted(found.tolist()), sorted(expected))
+
+
+@pytest.mark.parametrize("diameter", [128, 300, 1000])
+def test_cropping_from_a_halved_copy(diameter, retina):
+    photograph = Photograph.of(retina)
+    rgb, field, transform = photograph.cropped(diameter)
+    assert cv2.absdiff(rgb, transform.crop(retina))[field].mean() < 0.5
+    assert np.mean(field != transform.crop_mask(photograph.field_mask)) < 0.004
+
+
 @pytest.mark.skipif(not hardware.has_bfloat16(torch.device("cpu")), reason="needs bfloat16")
 def test_bfloat16(retina, monkeypatch):
-    method, photograph = (
-        load_method(SHIPPED["shipped-lesions"], Options("cpu")),
-        Photograph.of(retina),
-    )
+    method, photograph = in_torch("shipped-lesions"), Photograph.of(retina)
     fast = method(photograph)
     monkeypatch.setattr(hardware, "has_bfloat16", lambda _: False)
     plain = method(photograph)
@@ -97,15 +166,6 @@ def test_cross_entropy():
     soft_dice = overlap / (marked.sum() + truth.sum() + DICE_SMOOTHING)
     plain = F.binary_cross_entropy_with_logits(logits, truth.float()) + (1 - soft_dice) / 2
     torch.testing.assert_close(overlap_loss(logits, truth, truth | True), plain)
-
-
-@pytest.mark.parametrize("share", [0.002, 0.02, 0.3])
-def test_lesions_without_the_empty_rows(share):
-    mask = np.random.default_rng(0).random((90, 120)) < share
-    regions, count = ndimage.label(mask, np.ones((3, 3)))
-    lesions = single_lesions(Findings({"ma": mask}))
-    assert len(lesions) == count
-    assert sorted(each.area_px for each in lesions) == sorted(np.bincount(regions[mask])[1:])
 
 
 def test_painting(retina):

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 # Patients' photographs are on these machines, so no library may call home.
 os.environ["MLFLOW_DISABLE_TELEMETRY"] = "true"
 os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 
 if TYPE_CHECKING:

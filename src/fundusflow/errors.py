@@ -50,5 +50,6 @@ def is_out_of_memory(error: Exception) -> bool:
         isinstance(error, MemoryError)
         or type(error).__name__ == "OutOfMemoryError"  # torch, on a GPU
         or getattr(error, "code", None) == OPENCV_OUT_OF_MEMORY
-        or "DefaultCPUAllocator" in str(error)  # torch has no type for this on a CPU
+        # On a CPU, neither torch nor ONNX Runtime has a type for this.
+        or any(sign in str(error) for sign in ("DefaultCPUAllocator", "std::bad_alloc"))
     )

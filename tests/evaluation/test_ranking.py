@@ -7,7 +7,7 @@ from fundusflow.evaluation import counts as c
 from fundusflow.evaluation.ranking import logit_histogram, merged, ranked
 from fundusflow.imaging.normalise import Preprocessing
 from fundusflow.imaging.photograph import Photograph
-from fundusflow.inference.network import SegmentationNetwork
+from fundusflow.inference.network import SegmentationNetwork, as_runner
 from fundusflow.inference.segmenter import Segmenter
 
 
@@ -49,7 +49,9 @@ class Green(SegmentationNetwork):
 @pytest.mark.parametrize("views", [1, 4])
 def test_a_saturated_network_is_scored_on_its_true_ranking(views, eye):
     def precisions(gain):
-        method = Segmenter(Green(gain), Preprocessing(diameter=537), {"ex": 0.5}, views, True)
+        method = Segmenter(
+            as_runner(Green(gain)), Preprocessing(diameter=537), {"ex": 0.5}, views, True
+        )
         found = method(Photograph.of(eye.rgb))
         return [
             c.average_precision(logit_histogram(ranking["ex"], eye.masks["ex"], eye.field))

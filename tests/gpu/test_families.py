@@ -1,15 +1,17 @@
 """Each family trains, resumes and finds on the device what it finds on the CPU.
 
-The tolerances hold for a CPU's bfloat16 against its float32. They have not met a GPU yet.
+The tolerances hold for a CPU's bfloat16 and 8 bits against its float32. They have not met a GPU yet.
 """
 
 import subprocess
+from dataclasses import replace
 
 import jobs
 import numpy as np
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import save_file
 
 from fundusflow import analyze_many
 from fundusflow.cli.main import main
@@ -19,9 +21,14 @@ from fundusflow.datasets.synthetic import PhantomSet, write_phantoms
 from fundusflow.evaluation.counts import confusion, dice
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.inference.method import Options
-from fundusflow.inference.model_file import read_weights
+from fundusflow.inference.model_file import read_card, read_weights
+from fundusflow.inference.shipped import SHIPPED
 from fundusflow.models import load_method
+from fundusflow.models.compact.resnet_unet import ResNetTrunk
 from fundusflow.models.grader.settings import GraderJob
+from fundusflow.models.overview.settings import OverviewJob
+from fundusflow.models.quality.settings import QualityJob
+from fundusflow.models.verifier.settings import VerifierJob
 from fundusflow.runs import CURVES_FILE, MODEL_FILE
 from fundusflow.targets import LESIONS
 from fundusflow.training.checkpoints import Progress
@@ -34,6 +41,7 @@ JOBS = {
     "dcnn": jobs.dcnn(),
     "classifier": jobs.classifier(),
 }
+SHORT_SCHEDULE = {"batch": 4, "iterations": 4, "epochs": 2, "rate": 0.001}
 STARTS = {"kappa": "likelihood", "crf": "kappa"}
 
 
@@ -97,6 +105,26 @@ def test_a_network(name, device, on_cpu, selection, sample, tmp_path, monkeypatc
     if name in ("kappa", "crf"):
         for label, marked in found.masks.items():
             assert dice(confusion(marked, sample.truth(label, marked.shape))) > 0.6
+
+
+@pytest.mark.parametrize(("part", "job"), [("verifier", VerifierJob), ("overview", OverviewJob)])
+def test_an_add_on(part, job, device, selection, sample, tmp_path):
+    start = SHIPPED["shipped-lesions"]
+    model = read_card(start).settings | {"view": jobs.VIEW}
+    settings = job(run=jobs.run_id(part), model=model, **SHORT_SCHEDULE)
+    assert train_on(device, settings, selection, tmp_path, start) == 0
+    assert np.isfinite(losses(tmp_path)).all()
+    assert_finds_what_the_cpu_does(tmp_path / MODEL_FILE, device, sample)
+
+
+def test_the_quality_network(device, selection, sample, tmp_path):
+    samples = [replace(s, grades={"quality": n % 2}) for n, s in enumerate(selection[1])]
+    write_manifest(rated := tmp_path / "rated.csv", samples)
+    save_file(ResNetTrunk().state_dict(), encoder := tmp_path / "encoder.safetensors")
+    job = QualityJob(run=jobs.run_id("quality"), model={"diameter": 128}, **SHORT_SCHEDULE)
+    arguments = jobs.arguments(job, (rated, samples), tmp_path / "run")
+    assert main([*arguments, "--encoder", str(encoder), "--device", device]) == 0
+    assert_finds_what_the_cpu_does(tmp_path / "run" / MODEL_FILE, device, sample)
 
 
 def test_the_grader(device, on_cpu, sample, tmp_path):

@@ -5,8 +5,8 @@ from dataclasses import replace
 import jobs
 import numpy as np
 import pytest
-import torch
 from safetensors.torch import save_file
+from scipy.special import logit
 
 from fundusflow.cli.main import main
 from fundusflow.datasets.manifest import write_manifest
@@ -18,7 +18,7 @@ from fundusflow.models.compact.resnet_unet import ResNetTrunk
 from fundusflow.models.overview.settings import OverviewJob
 from fundusflow.models.quality.examples import QualityExamples
 from fundusflow.models.quality.settings import QualityJob
-from fundusflow.models.verifier.network import CONVINCED, VerifierNetwork, verify
+from fundusflow.models.verifier.part import CONVINCED, verify
 from fundusflow.models.verifier.settings import VerifierJob
 from fundusflow.targets import FAULTS, LESIONS
 from fundusflow.tasks.task import Maps
@@ -50,7 +50,7 @@ def test_an_add_on_changes_only_its_own_part(part, job, selection, tmp_path):
         job(run=jobs.run_id(part), model=model, **SCHEDULE), selection, tmp_path, start
     )
     (new, rest), (old, before) = (take_part(part, read_weights(p)) for p in (path, start))
-    assert new.keys() == old.keys()
+    assert new.keys() | {"int8"} == old.keys()
     assert not np.array_equal(new["classify.weight"], old["classify.weight"])
     np.testing.assert_equal(rest, {k: w for k, w in before.items() if not k.startswith("grader")})
     assert set(read_seen(path).trained_on) > set(read_seen(start).trained_on)
@@ -85,14 +85,13 @@ def test_each_camera_is_drawn_healthy_half_the_time():
 
 
 def test_a_doubted_mark_fades_and_its_neighbour_does_not():
-    class DoubtsDarkness(VerifierNetwork):
-        def forward(self, images):
-            return torch.where(images[:, 16, 16, :1] > 0, 0.9, CONVINCED / 2).logit()
+    def doubts_darkness(images):
+        return logit(np.where(images[:, 16, 16, :1] > 0, 0.9, CONVINCED / 2))
 
     rgb = np.zeros((60, 90, 3), np.uint8)
     rgb[:, 45:] = 200
     levels = {label: np.zeros((60, 90), np.uint8) for label in LESIONS}
     levels["he"][:3, :3] = levels["he"][30:40, 60:70] = 255
-    verify(DoubtsDarkness(), Maps(levels, rgb, np.ones((60, 90), bool), 90, 0))
+    verify(doubts_darkness, Maps(levels, rgb, np.ones((60, 90), bool), 90, 0))
     assert set(levels["he"][:3, :3].flat) == {63}
     assert set(levels["he"][30:40, 60:70].flat) == {255}

@@ -5,7 +5,7 @@ import torch
 from jobs import SAMPLING
 
 from fundusflow.imaging.normalise import Preprocessing
-from fundusflow.inference.network import SegmentationNetwork
+from fundusflow.inference.network import SegmentationNetwork, as_runner
 from fundusflow.inference.segmenter import Segmenter
 from fundusflow.training.patches import Patches
 from fundusflow.training.prepared import HARD_NEGATIVE, Planes, Prepared, prepare, rgb_and_flags
@@ -31,7 +31,7 @@ class Square(SegmentationNetwork):
 
 
 def taught(sample, folder):
-    teacher = Segmenter(Square(), VIEW, dict.fromkeys(LABELS, 0.5))
+    teacher = Segmenter(as_runner(Square()), VIEW, dict.fromkeys(LABELS, 0.5))
 
     def mark(sample, array):
         return pseudo_label(sample, array, teacher, Planes(LABELS))

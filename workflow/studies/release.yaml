@@ -91,7 +91,6 @@ compact:
           chase_db1: *chase
           idrid-grading: { count: 64, healthy: true }
           deepdrid: { healthy: true, diseased: true }
-      epochs: 16
 
     # A classifier of the whole eye, which starts from the lesion network's encoder.
     lesions-overview:

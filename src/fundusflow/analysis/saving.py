@@ -2,7 +2,6 @@
 
 import json
 import math
-from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
@@ -12,12 +11,13 @@ from fundusflow.analysis.result import Analysis
 from fundusflow.analysis.tables import as_csv
 from fundusflow.analysis_folder import Result, marks_digest
 from fundusflow.files import file_digest
-from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.arrays import Image, Mask
 from fundusflow.imaging.crop import no_wider
+from fundusflow.imaging.overlay import overlay
+from fundusflow.imaging.png import mask_as_png
 from fundusflow.tasks.task import Lesion
 
 PREVIEW_WIDTH, THUMBNAIL_WIDTH = 2400, 360
-UNFILTERED = cv2.IMWRITE_PNG_FILTER, cv2.IMWRITE_PNG_FILTER_NONE  # quicker and smaller for masks
 
 
 def save(
@@ -32,12 +32,12 @@ def save(
     folder.mkdir(parents=True)
     findings = analysis.findings
     for label, mask in findings.masks.items():
-        _write_picture(folder / f"{label}.png", mask.view(np.uint8) * np.uint8(255), UNFILTERED)
+        (folder / f"{label}.png").write_bytes(mask_as_png(mask))
     if probabilities:
         for label, probability in findings.probabilities.items():
             _write_picture(folder / f"{label}_prob.png", probability)
-    _write_photograph(folder / "preview.jpg", _preview(analysis.rgb))
-    painted = analysis.overlay()
+    preview, painted = _preview_and_overlay(analysis)
+    _write_photograph(folder / "preview.jpg", preview)
     _write_photograph(folder / "thumbnail.jpg", no_wider(painted, THUMBNAIL_WIDTH))
     _write_photograph(folder / "overlay.jpg", painted)
     (folder / "lesions.csv").write_bytes(as_csv(Lesion._fields, analysis.lesions))
@@ -67,15 +67,21 @@ def _gallery_script(analysis: Analysis) -> str:
     return f"document.currentScript.found = {json.dumps(found, separators=(',', ':'))};\n"
 
 
-def _preview(rgb: Image) -> Image:
-    scale = 1 / math.ceil(rgb.shape[1] / PREVIEW_WIDTH)  # OpenCV is quick at whole factors
-    return cv2.resize(rgb, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+def _preview_and_overlay(analysis: Analysis) -> tuple[Image, Image]:
+    step = math.ceil(analysis.rgb.shape[1] / PREVIEW_WIDTH)  # OpenCV is quick at whole factors
+    preview = cv2.resize(analysis.rgb, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
+    masks = {label: _sampled(mask, preview) for label, mask in analysis.findings.masks.items()}
+    return preview, overlay(preview, masks, analysis.findings.landmarks, 1 / step)
 
 
-def _write_picture(path: Path, image: Image, options: Sequence[int] = ()) -> None:
-    path.write_bytes(cv2.imencode(path.suffix, image, options)[1].data)
+def _sampled(mask: Mask, like: Image) -> Mask:
+    size = like.shape[1::-1]
+    return cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST).view(bool)
+
+
+def _write_picture(path: Path, image: Image) -> None:
+    path.write_bytes(cv2.imencode(path.suffix, image)[1].data)
 
 
 def _write_photograph(path: Path, rgb: Image) -> None:
-    """Uses `rgb` up, which saves a copy of the largest array that there is."""
-    _write_picture(path, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR, rgb))
+    _write_picture(path, cv2.cvtColor(rgb, cv2.COLOR_RGB2BGR))

@@ -8,6 +8,7 @@ from fundusflow.evaluation.counts import confusion, dice, histogram, kappa
 from fundusflow.evaluation.grading import Kinds, grading_statistics
 from fundusflow.evaluation.ranking import logit_histogram
 from fundusflow.imaging.arrays import Mask, Point
+from fundusflow.imaging.components import Components
 from fundusflow.imaging.masks import read_mask
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.targets import ALL_LESIONS, is_lesion
@@ -68,7 +69,7 @@ def _mask(label: str, findings: Findings, truth: Mask, field: Mask) -> Kinds:
 
 def _healthy_eye(findings: Findings, field: Mask) -> list[tuple[str, Kinds]]:
     masks = {label: marked & field for label, marked in findings.masks.items() if is_lesion(label)}
-    marks = {k: cv2.connectedComponents(mask.view(np.uint8))[0] - 1 for k, mask in masks.items()}
+    marks = {k: len(Components.of(mask).areas) for k, mask in masks.items()}
     if len(masks) > 1:
         marks[ALL_LESIONS] = sum(marks.values())
         masks[ALL_LESIONS] = np.logical_or.reduce(list(masks.values()))
@@ -86,17 +87,15 @@ class Lesions:
     """The connected components of an annotation."""
 
     def __init__(self, truth: Mask) -> None:
-        count, components = cv2.connectedComponents(truth.view(np.uint8))
-        self.count = count - 1
-        self.pixels = np.flatnonzero(truth)
-        self.owners = components.ravel()[self.pixels]
+        self.truth, self.regions = truth, Components.of(truth)
+        self.count = len(self.regions.areas)
 
     def match(self, marked: Mask) -> np.ndarray:
         """Lesions that a mark overlaps, all lesions, and marks that overlap none."""
-        count, components = cv2.connectedComponents(marked.view(np.uint8))
-        marks = components.ravel()[self.pixels]
-        found, true_marks = (len(np.unique(ids[marks > 0])) for ids in (self.owners, marks))
-        return np.array([found, self.count, count - 1 - true_marks])
+        marks = Components.of(marked)
+        is_found = self.regions.peaks(marked[self.regions.pixels])
+        is_false = ~marks.peaks(self.truth[marks.pixels])
+        return np.array([is_found.sum(), self.count, is_false.sum()])
 
 
 def _patches(marked: Mask, truth: Mask, field: Mask) -> np.ndarray:

@@ -36,7 +36,7 @@ class CropTransform:
         """Undo `crop`: put a map back on the photograph's pixels, with zeros outside the box."""
         left, top, right, bottom = self.box
         restored = np.zeros(self.shape + cropped.shape[2:], cropped.dtype)
-        restored[top:bottom, left:right] = resize(cropped, (right - left, bottom - top))
+        resize(cropped, (right - left, bottom - top), restored[top:bottom, left:right])
         return restored
 
     def crop_point(self, point: Point) -> Point:
@@ -52,14 +52,18 @@ class CropTransform:
         return np.divide(self.size, np.subtract(self.box[2:], self.box[:2]))
 
 
-def resize(image: Image, size: tuple[int, int]) -> Image:
+def resize(image: Image, size: tuple[int, int], into: Image | None = None) -> Image:
     """Resize to width, height: by area when shrinking, so that small lesions are not skipped."""
     if size[0] >= image.shape[1]:
-        return cv2.resize(image, size, interpolation=cv2.INTER_LINEAR)
-    # OpenCV halves an image several times as fast as it takes any other area mean.
+        return cv2.resize(image, size, into, interpolation=cv2.INTER_LINEAR)
     while _can_be_halved(image, size):
-        image = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA)
+        image = halved(image)
+    return cv2.resize(image, size, into, interpolation=cv2.INTER_AREA)
+
+
+def halved(image: Image) -> Image:
+    """OpenCV does this several times as fast as it takes any other area mean."""
+    return cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
 
 
 def _can_be_halved(image: Image, size: tuple[int, int]) -> bool:

@@ -3,9 +3,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
+
 from fundusflow.errors import UnusablePhotograph
-from fundusflow.imaging.arrays import Image, Laterality, Mask
-from fundusflow.imaging.crop import CropTransform
+from fundusflow.imaging.arrays import Image, Laterality, Mask, circle
+from fundusflow.imaging.crop import CropTransform, halved, resize
 from fundusflow.imaging.field import FieldOfView, find_field
 from fundusflow.imaging.hidden import find_hidden
 from fundusflow.imaging.read import read_laterality, read_rgb
@@ -46,4 +48,16 @@ class Photograph:
     def cropped(self, diameter: int) -> Cropped:
         """The field of view, cropped and scaled to this diameter."""
         transform = CropTransform.around(self.field, diameter)
-        return Cropped(transform.crop(self.rgb), transform.crop_mask(self.field_mask), transform)
+        is_far_smaller = min(np.divide(self._halved.shape[1::-1], transform.size)) >= 2
+        rgb = resize(self._halved, transform.size) if is_far_smaller else transform.crop(self.rgb)
+        centre = transform.crop_point((self.field.x, self.field.y))
+        field = circle(rgb.shape, centre, diameter / 2)
+        if self.hidden is not None:
+            field &= ~transform.crop_mask(self.hidden)
+        return Cropped(rgb, field, transform)
+
+    @cached_property
+    def _halved(self) -> Image:
+        """The field's box at half its size, from which all small crops start."""
+        left, top, right, bottom = self.field.box
+        return halved(self.rgb[top:bottom, left:right])

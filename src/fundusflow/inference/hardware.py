@@ -1,8 +1,6 @@
 """The fastest path that this machine really has."""
 
-import ctypes
 import os
-import platform
 import re
 import sys
 from functools import cache
@@ -10,9 +8,8 @@ from functools import cache
 import torch
 
 from fundusflow.errors import FundusflowError, is_out_of_memory
+from fundusflow.inference.allocator import keep_freed_memory
 from fundusflow.nvidia import CUDA_12_BUILD, needs_cuda_12
-
-M_TRIM_THRESHOLD, M_MMAP_THRESHOLD, M_ARENA_MAX = -1, -3, -8
 
 
 def choose_device(name: str) -> torch.device:
@@ -27,7 +24,7 @@ def choose_device(name: str) -> torch.device:
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise FundusflowError("torch finds no Apple GPU, which mps needs. Choose the device cpu.")
     if device.type == "cpu":
-        _keep_freed_memory()
+        keep_freed_memory()
     return device
 
 
@@ -89,12 +86,3 @@ def _remedy(error: Exception) -> str:
     if not torch.version.cuda:
         return "Install a build of torch that has CUDA."
     return "Check that nvidia-smi lists a GPU, and update its driver to version 580 or later."
-
-
-def _keep_freed_memory() -> None:
-    """glibc hands each large tensor back to the kernel, and pays page faults for the next one."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(M_MMAP_THRESHOLD, 2**25)  # the most it takes; whole photographs still go back
-        libc.mallopt(M_TRIM_THRESHOLD, 2**28)
-        libc.mallopt(M_ARENA_MAX, 1)  # or each thread would keep that much

@@ -1,6 +1,7 @@
 """What all networks have in common: their input, and being made ready to run."""
 
 import math
+from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -11,6 +12,7 @@ from torch import Tensor, nn
 from fundusflow.imaging.normalise import RETINA_COLOUR
 from fundusflow.inference.hardware import autocast
 from fundusflow.inference.model_file import Weights
+from fundusflow.inference.runner import MaskRunner
 
 LESION_PRIOR_LOGIT = math.log(0.02)  # starting at the lesions' rarity saves learning it
 IMAGENET_CONTRAST = 24  # grey levels; makes a retina's detail about as strong as ImageNet's
@@ -26,6 +28,10 @@ class Network(nn.Module):
     def logits(self, images: Tensor) -> Tensor:
         """Float32, whose sigmoid is a probability. Batch x outputs x height x width for masks."""
         return self(images)
+
+    def load(self, weights: Weights) -> None:
+        """Take the weights as a model file holds them."""
+        load_weights(self, weights)
 
 
 class SegmentationNetwork(Network):
@@ -46,7 +52,7 @@ def load_weights(network: nn.Module, weights: Weights) -> None:
 
 def ready(network: AnyNetwork, weights: Weights, device: torch.device) -> AnyNetwork:
     """The network with these weights, in its fastest form, which can train no more."""
-    load_weights(network.eval(), weights)
+    network.eval().load(weights)
     if network.norms_follow_convolutions:
         fold_norms(network)
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
@@ -58,6 +64,10 @@ def run_on(network: Network, images: np.ndarray) -> np.ndarray:
     device = next(network.parameters()).device
     with autocast(device):
         return network.logits(torch.from_numpy(images).to(device)).cpu().numpy()
+
+
+def as_runner(network: SegmentationNetwork) -> MaskRunner:
+    return MaskRunner(partial(run_on, network), network.outputs, network.stride)
 
 
 def fold_norms(network: nn.Module) -> None:

@@ -9,7 +9,7 @@ from fundusflow.errors import FundusflowError
 from fundusflow.imaging.arrays import Image, Mask
 from fundusflow.imaging.normalise import Preprocessing, normalise
 from fundusflow.imaging.photograph import Photograph
-from fundusflow.inference.network import SegmentationNetwork
+from fundusflow.inference.runner import MaskRunner
 from fundusflow.inference.views import Prediction
 from fundusflow.targets import MASKS, SPOTS
 from fundusflow.tasks import TASKS
@@ -19,7 +19,7 @@ from fundusflow.tasks.task import Maps
 
 @dataclass(frozen=True)
 class Segmenter:
-    network: SegmentationNetwork  # ready to run
+    network: MaskRunner
     preprocessing: Preprocessing
     thresholds: dict[str, float]
     views: int = 1

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-import cv2
 import numpy as np
 
 from fundusflow.imaging.arrays import Image, Mask
+from fundusflow.imaging.components import Components
 from fundusflow.imaging.photograph import Photograph
 from fundusflow.targets import MASK_LABELS, MASKS, is_lesion
 from fundusflow.tasks.findings import Findings
@@ -56,23 +56,10 @@ def single_lesions(findings: Findings) -> list[Lesion]:
 
 
 def _components(label: str, mask: Mask, probability: Image | None) -> Iterator[Lesion]:
-    # Lesions are sparse, so visiting only their pixels beats OpenCV's statistics of the frame.
-    if not len(pixels := np.flatnonzero(mask)):
-        return
-    # Without the empty rows and columns, all but one of each run, the same pixels touch.
-    rows, columns = (_squeezed(axis) for axis in np.divmod(pixels, mask.shape[1]))
-    dense = np.zeros((rows.max() + 1, columns.max() + 1), np.uint8)
-    dense[rows, columns] = 1
-    owners = cv2.connectedComponents(dense)[1][rows, columns]
-    order = np.argsort(owners, kind="stable")
-    for own in np.split(pixels[order], np.flatnonzero(np.diff(owners[order])) + 1):
-        rows, columns = np.divmod(own, mask.shape[1])
-        x, y = (round(float(axis.mean()), 1) for axis in (columns, rows))
-        width, height = (int(np.ptp(axis)) + 1 for axis in (columns, rows))
-        level = None if probability is None else float(probability[rows, columns].mean())
-        yield Lesion(label, x, y, width, height, len(own), level and round(level / 255, 3))
-
-
-def _squeezed(positions: np.ndarray) -> np.ndarray:
-    used, place = np.unique(positions, return_inverse=True)
-    return np.diff(used, prepend=used[0]).clip(max=2).cumsum()[place]
+    regions = Components.of(mask)
+    confidences = [None] * len(regions.areas)
+    if probability is not None:
+        confidences = (regions.means(probability[regions.pixels]) / 255).round(3).tolist()
+    columns = regions.centres().round(1).tolist(), regions.sizes().tolist(), regions.areas.tolist()
+    for (x, y), (width, height), area, confidence in zip(*columns, confidences, strict=True):
+        yield Lesion(label, x, y, width, height, area, confidence)

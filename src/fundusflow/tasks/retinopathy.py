@@ -5,10 +5,10 @@ Lesions carry over to a new camera best. The classifier also sees what no lesion
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
 
 from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.components import Components
 from fundusflow.targets import LESIONS
 from fundusflow.tasks.findings import Grade
 from fundusflow.tasks.task import Maps, Measured, Measurements, Task
@@ -34,11 +34,8 @@ def lesion_evidence(maps: dict[str, Image]) -> np.ndarray:
     """For each class, on a log scale: its area, and how many regions reach each confidence."""
     evidence = []
     for levels in (maps[label] for label in LESIONS):
-        marked = levels >= REGION_LEVEL
-        count, regions = cv2.connectedComponents(marked.view(np.uint8))
-        peaks = np.zeros(count, np.uint8)
-        np.maximum.at(peaks, regions[marked].astype(int), levels[marked])
-        area = np.count_nonzero(marked)
+        regions = Components.of(levels >= REGION_LEVEL)
+        peaks, area = regions.peaks(levels[regions.pixels]), regions.areas.sum()
         evidence += [area / 20, *(np.count_nonzero(peaks >= level) for level in PEAK_LEVELS)]
     return np.log1p(evidence)
 

@@ -5,9 +5,9 @@ from torch import Tensor
 
 from fundusflow.errors import FundusflowError
 from fundusflow.evaluation.counts import LEVELS, best_threshold, confusion, histogram, kappa
-from fundusflow.inference.hardware import choose_device
 from fundusflow.inference.model_file import Weights
-from fundusflow.inference.network import SegmentationNetwork, ready
+from fundusflow.inference.network import SegmentationNetwork
+from fundusflow.inference.runner import MaskRunner
 from fundusflow.inference.views import Prediction
 from fundusflow.targets import SPOTS
 from fundusflow.training.job import Work
@@ -47,22 +47,23 @@ def fit_on_patches(learner: SegmentationLearner, job: PatchJob, stream: int, wor
             f"No training photograph of {job.run.trained_on} shows {' or '.join(unseen)}, so the "
             "network cannot learn it. Add photographs that do, or take it out of `outputs`."
         )
-    # The same patches for every stage, network and seed, so that their curves compare.
-    validation = Patches(work.prepared, work.split("val"), labels, job.sampling, 0, augment=False)
     return fit(
         learner,
         Examples(training, job.iterations * job.batch),
-        Examples(validation, job.validation_patches),
+        Examples(validation_patches(labels, job, work), job.validation_patches),
         job,
         work,
     )
 
 
-def choose_thresholds(
-    network: SegmentationNetwork, weights: Weights, views: int, work: Work
-) -> dict[str, float]:
+def validation_patches(labels: tuple[str, ...], job: PatchJob, work: Work) -> Patches:
+    """The same for every stage, network and seed, so that their curves compare."""
+    return Patches(work.prepared, work.split("val"), labels, job.sampling, 0, augment=False)
+
+
+def choose_thresholds(network: MaskRunner, views: int, work: Work) -> dict[str, float]:
     """The thresholds with the best pooled Dice on whole validation photographs."""
-    network, planes = ready(network, weights, choose_device(work.device)), work.prepared.planes
+    planes = work.prepared.planes
     labels = [label for label in network.outputs if label not in SPOTS]
     histograms = {label: np.zeros((2, LEVELS), np.int64) for label in labels}
     for sample in work.split("val"):

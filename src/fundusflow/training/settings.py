@@ -47,6 +47,7 @@ class Preparation(Strict):
     even_light: bool = True  # without it, that field keeps its own light and colours
     side: PositiveInt | None = None  # or else the whole frame, squeezed into this square
     pseudo_labels: bool = False  # the model that the job starts from marks what nobody annotated
+    teacher_tta: bool = True  # it averages all views for that, and not only its usual ones
 
 
 class Job(Strict):

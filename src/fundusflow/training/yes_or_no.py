@@ -1,6 +1,6 @@
 """Training a network whose outputs each answer yes or no, on examples drawn at random."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
@@ -82,3 +82,8 @@ def fit_yes_or_no(
         work,
     )
     return {name: w.astype(np.float16) if w.ndim == 4 else w for name, w in weights.items()}
+
+
+def validation_images(draw_from: Callable[[str], Draw], job: DrawnJob) -> Iterator[np.ndarray]:
+    drawn = Drawn(draw_from("val"), 0)
+    return (drawn[index][0] for index in range(VALIDATION_BATCHES * job.batch))

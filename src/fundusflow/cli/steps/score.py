@@ -1,3 +1,4 @@
+from dataclasses import replace
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -16,7 +17,7 @@ from fundusflow.models import family_of, load_method
 from fundusflow.provenance import DatasetUse, note_provenance
 from fundusflow.receipts import write_receipt
 from fundusflow.runs import RECORD_FILE, RunId, RunRecord, begin_run
-from fundusflow.targets import task_of
+from fundusflow.targets import MASKS, task_of
 from fundusflow.tasks.findings import Findings, Grade
 from fundusflow.tasks.quality import is_gradable
 from fundusflow.versions import code_version
@@ -39,7 +40,6 @@ def score(
 
     samples, tasks = read_manifest(manifest), set(map(task_of, labels))
     fold_of = assign_folds(samples, folds, seed) if split == "cv" else {}
-    options = Options(device, options.tta, logits=True, network=options.network)
     if "grade" in labels:  # all photographs are scored, beside the share that would be withheld
         tasks.add("quality")
     # The shipped weights do what the model's own findings leave open.
@@ -50,13 +50,14 @@ def score(
         return models[fold_of[sample.group] if len(models) > 1 else 0]
 
     @cache
-    def pipeline(model: Path) -> Pipeline:
-        paths = model, *helpers
-        offers = [Offer(read_card(path), partial(load_method, path, options)) for path in paths]
+    def pipeline(model: Path, logits: bool) -> Pipeline:
+        paths, how = (model, *helpers), replace(options, device=device, logits=logits)
+        offers = [Offer(read_card(path), partial(load_method, path, how)) for path in paths]
         return assemble(offers, tasks, options.tta)
 
     def find(sample: Sample, photograph: Photograph) -> Findings:
-        findings = pipeline(model_for(sample))(photograph)
+        ranks_pixels = any(sample.knows(label) for label in labels if label in MASKS)
+        findings = pipeline(model_for(sample), ranks_pixels)(photograph)
         if not findings.faults:
             return findings
         gradable = Findings(grades={"gradable": Grade(int(is_gradable(findings)))})

@@ -23,7 +23,7 @@ def teach(
     from fundusflow.models.compact.method import load
     from fundusflow.training.pseudo_labels import pseudo_label
 
-    options = Options(device, tta=True, network=network)
+    options = Options(device, tta=preparation.teacher_tta, network=network)
     segmenter = load(read_card(teacher), read_weights(teacher), options)
     planes = prepared.Planes(preparation.labels)
 

@@ -12,11 +12,18 @@ from fundusflow.imaging.photograph import Photograph
 from fundusflow.imaging.read import photograph_shape
 from fundusflow.inference.model_file import read_card, read_weights
 from fundusflow.inference.network import load_weights
-from fundusflow.models.compact.network import CompactNetwork, as_loaded, as_stored
+from fundusflow.models.compact.method import mask_runner
+from fundusflow.models.compact.network import CompactNetwork, as_stored
 from fundusflow.models.compact.settings import CompactJob, CompactModel
 from fundusflow.training.job import Trained, Work
 from fundusflow.training.losses import overlap_loss
-from fundusflow.training.segmentation import SegmentationLearner, choose_thresholds, fit_on_patches
+from fundusflow.training.quantise import with_int8
+from fundusflow.training.segmentation import (
+    SegmentationLearner,
+    choose_thresholds,
+    fit_on_patches,
+    validation_patches,
+)
 from fundusflow.training.trial import trying
 
 ENCODER_RATE_SHARE = 0.4  # pretrained weights have less to learn
@@ -64,8 +71,13 @@ def train(job: CompactJob, work: Work) -> Trained:
     torch.manual_seed(job.seed)
     learner = CompactLearner(job, work.encoder, work.start)
     weights = as_stored(fit_on_patches(learner, job, job.seed, work))
-    # The thresholds are chosen on the weights as they are stored.
-    thresholds = choose_thresholds(learner.network, as_loaded(weights), job.model.looks, work)
+    if job.model.is_shipped_design:  # other layers than its own may not bear rounding
+        patches = validation_patches(job.model.outputs, job, work)
+        images = (patches[index].rgb for index in range(job.validation_patches))
+        weights = with_int8(CompactNetwork(job.model), weights, images)
+    # The thresholds are chosen on the network as it will run.
+    network = mask_runner(job.model, weights, work.device)
+    thresholds = choose_thresholds(network, job.model.looks, work)
     return Trained("compact", _with_widening(job.model, work), weights, thresholds)
 
 

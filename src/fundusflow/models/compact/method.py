@@ -1,20 +1,22 @@
 from dataclasses import replace
 from functools import partial
+from typing import TYPE_CHECKING
 
 from fundusflow.errors import FundusflowError
-from fundusflow.inference.hardware import choose_device
 from fundusflow.inference.method import Options
 from fundusflow.inference.model_file import ModelCard, Weights, take_part
-from fundusflow.inference.network import ready
+from fundusflow.inference.runner import MaskRunner, load_network
 from fundusflow.inference.segmenter import Segmenter
 from fundusflow.inference.views import VIEWS
-from fundusflow.models.compact.network import CompactNetwork, as_loaded
 from fundusflow.models.compact.settings import CompactModel
-from fundusflow.models.overview import network as overview
-from fundusflow.models.verifier import network as verifier
+from fundusflow.models.overview import part as overview
+from fundusflow.models.verifier import part as verifier
 from fundusflow.own_code import OwnCode
 from fundusflow.runs import CODE_FOLDER
 from fundusflow.tasks.retinopathy import Grader
+
+if TYPE_CHECKING:
+    from fundusflow.inference.network import Network
 
 
 def load(card: ModelCard, weights: Weights, options: Options) -> Segmenter:
@@ -24,19 +26,27 @@ def load(card: ModelCard, weights: Weights, options: Options) -> Segmenter:
     grader, weights = Grader.taken_from(weights)
     verifier_weights, weights = take_part(verifier.PART, weights)
     overview_weights, weights = take_part(overview.PART, weights)
-    device = choose_device(options.device)
-    network = ready(CompactNetwork(model), as_loaded(weights), device)
+    network = mask_runner(model, weights, options.device)
     views = len(VIEWS) if options.tta else model.looks
     segmenter = Segmenter(
         network, model.view, card.thresholds, views, options.logits, model.widen_below, grader
     )
     if verifier_weights:
-        judge = ready(verifier.VerifierNetwork(), verifier_weights, device)
+        judge = load_network(verifier.build, verifier_weights, options.device)
         segmenter = replace(segmenter, verify=partial(verifier.verify, judge))
     if overview_weights:
-        classifier = ready(overview.overview_network(), overview_weights, device)
+        classifier = load_network(overview.build, overview_weights, options.device)
         segmenter = replace(segmenter, overview=partial(overview.overview, classifier))
     return segmenter
+
+
+def mask_runner(model: CompactModel, weights: Weights, device: str) -> MaskRunner:
+    def build() -> "Network":
+        from fundusflow.models.compact.network import CompactNetwork
+
+        return CompactNetwork(model)
+
+    return MaskRunner(load_network(build, weights, device), model.outputs, model.stride)
 
 
 def _named_code(card: ModelCard, trained_with: OwnCode, options: Options) -> OwnCode:

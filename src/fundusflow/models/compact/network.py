@@ -34,6 +34,9 @@ class CompactNetwork(SegmentationNetwork):
     def logits(self, images: Tensor) -> Tensor:
         return self(images) / self.temperature
 
+    def load(self, weights: Weights) -> None:
+        load_weights(self.body, weights)
+
 
 def as_stored(weights: Weights) -> Weights:
     """A model file holds the body's weights, with its kernels in half precision."""
@@ -41,10 +44,6 @@ def as_stored(weights: Weights) -> Weights:
         name.removeprefix("body."): array.astype(np.float16) if array.ndim == 4 else array
         for name, array in weights.items()
     }
-
-
-def as_loaded(weights: Weights) -> Weights:
-    return {f"body.{name}": array for name, array in weights.items()}
 
 
 def _body(model: CompactModel, encoder: Path | None) -> nn.Module:

@@ -1,4 +1,4 @@
-"""What the overview learns from: graded eyes, and healthy ones made ill, under simulated cameras."""
+"""What the overview learns from: graded eyes, and healthy ones made ill."""
 
 import cv2
 import numpy as np

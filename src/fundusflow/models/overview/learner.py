@@ -6,13 +6,20 @@ from torch import Tensor, nn
 from fundusflow.inference.model_file import as_part, read_card, read_weights, take_part
 from fundusflow.inference.network import LESION_PRIOR_LOGIT, Network, load_weights
 from fundusflow.models.overview.examples import OverviewExamples
-from fundusflow.models.overview.network import PART, overview_network
+from fundusflow.models.overview.part import PART, build
 from fundusflow.models.overview.settings import OverviewJob
 from fundusflow.models.signs import SIGNS
 from fundusflow.targets import LESION_GROUPS
 from fundusflow.tasks.retinopathy import Grader
 from fundusflow.training.job import Trained, Work
-from fundusflow.training.yes_or_no import Draw, YesOrNoLearner, fit_yes_or_no, known_entropy
+from fundusflow.training.quantise import with_int8
+from fundusflow.training.yes_or_no import (
+    Draw,
+    YesOrNoLearner,
+    fit_yes_or_no,
+    known_entropy,
+    validation_images,
+)
 
 PLACES_WEIGHT = 0.5
 SMOOTHING = 50  # places; with it, a batch without lesions still costs its false ones
@@ -23,7 +30,7 @@ class PointingNetwork(Network):
 
     def __init__(self) -> None:
         super().__init__()
-        self.overview = overview_network()
+        self.overview = build()
         self.point = nn.Conv2d(SIGNS, len(LESION_GROUPS), 1)
         nn.init.constant_(self.point.get_parameter("bias"), LESION_PRIOR_LOGIT)
 
@@ -51,5 +58,6 @@ def train(job: OverviewJob, work: Work) -> Trained:
         return OverviewExamples(work.prepared, work.split(split))
 
     trained = fit_yes_or_no(OverviewLearner(network, job.rate), draw_from, job, work)
-    weights = start | as_part(PART, take_part("overview", trained)[0])
+    own = with_int8(build(), take_part("overview", trained)[0], validation_images(draw_from, job))
+    weights = start | as_part(PART, own)
     return Trained("compact", job.model, weights, read_card(work.start).thresholds)

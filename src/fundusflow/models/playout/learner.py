@@ -6,8 +6,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
+from fundusflow.inference.hardware import choose_device
 from fundusflow.inference.model_file import read_weights
-from fundusflow.inference.network import load_weights
+from fundusflow.inference.network import as_runner, load_weights, ready
 from fundusflow.models.playout.network import MultitaskNetwork
 from fundusflow.models.playout.settings import STAGES, PlayoutJob
 from fundusflow.training.job import Trained, Work
@@ -63,4 +64,5 @@ def train(job: PlayoutJob, work: Work) -> Trained:
         fresh = {k: v.numpy() for k, v in network.state_dict().items() if k.startswith("crfs.")}
         load_weights(network, fresh | read_weights(work.start))
     weights = fit_on_patches(learner, job, job.seed * len(STAGES) + STAGES.index(job.stage), work)
-    return Trained("playout", job.model, weights, choose_thresholds(network, weights, 1, work))
+    runner = as_runner(ready(network, weights, choose_device(work.device)))
+    return Trained("playout", job.model, weights, choose_thresholds(runner, 1, work))

@@ -7,23 +7,24 @@ import torch
 from fundusflow.datasets.manifest import Sample
 from fundusflow.errors import FundusflowError
 from fundusflow.imaging.arrays import Image
+from fundusflow.imaging.components import Components
 from fundusflow.imaging.normalise import RETINA_COLOUR
 from fundusflow.inference.model_file import as_part, read_card, read_weights
-from fundusflow.models.verifier.network import (
-    PART,
-    SIDE,
-    Mark,
-    VerifierNetwork,
-    close_ups,
-    find_marks,
-)
+from fundusflow.models.verifier.part import PART, SIDE, Mark, build, close_ups, marks_of
 from fundusflow.models.verifier.settings import VerifierJob
 from fundusflow.targets import LESIONS
 from fundusflow.tasks.retinopathy import Grader
 from fundusflow.training.generated.artefacts import add_artefact
 from fundusflow.training.job import Trained, Work
 from fundusflow.training.prepared import HARD_NEGATIVE, Prepared, rgb_and_flags
-from fundusflow.training.yes_or_no import Draw, Example, YesOrNoLearner, fit_yes_or_no
+from fundusflow.training.quantise import with_int8
+from fundusflow.training.yes_or_no import (
+    Draw,
+    Example,
+    YesOrNoLearner,
+    fit_yes_or_no,
+    validation_images,
+)
 
 # Without pseudo-labels, all lesions would come from one camera, and the false marks from others.
 SHARES = {"annotated": 0.36, "pseudo-labelled": 0.1, "false": 0.27, "generated": 0.27}
@@ -41,7 +42,8 @@ class MarkExamples:
             flags = rgb_and_flags(prepared.load(sample))[1]
             kind, labels, least = _kind_of(sample)
             for label in labels:
-                if len(marks := find_marks(prepared.planes.mask(flags, label))[1]) >= least:
+                marks = marks_of(Components.of(prepared.planes.mask(flags, label)))
+                if len(marks) >= least:
                     self.pools.setdefault(kind, []).append((sample, marks))
         if "annotated" not in self.pools:
             raise FundusflowError("A verifier needs annotated lesions to train and to validate.")
@@ -69,7 +71,8 @@ def train(job: VerifierJob, work: Work) -> Trained:
     def draw_from(split: str) -> Draw:
         return MarkExamples(work.prepared, work.split(split), job.model.view.diameter)
 
-    weights = fit_yes_or_no(YesOrNoLearner(VerifierNetwork(), job.rate), draw_from, job, work)
+    weights = fit_yes_or_no(YesOrNoLearner(build(), job.rate), draw_from, job, work)
+    weights = with_int8(build(), weights, validation_images(draw_from, job))
     _, start = Grader.taken_from(read_weights(work.start))  # fitted to other marks
     thresholds = read_card(work.start).thresholds
     return Trained("compact", job.model, start | as_part(PART, weights), thresholds)
@@ -98,7 +101,7 @@ def _paint(plain: Image, diameter: int, rng: np.random.Generator) -> tuple[Image
     """A look-alike, and the mark of its strong spot that is nearest to the middle."""
     rgb = add_artefact(plain, diameter, rng)
     change = cv2.extractChannel(cv2.absdiff(rgb, plain), 1)
-    _, marks = find_marks(change >= change.max() / 2)
+    marks = marks_of(Components.of(change >= change.max() / 2))
     return rgb, min(marks, key=lambda mark: np.hypot(mark.x - WINDOW / 2, mark.y - WINDOW / 2))
 
 

@@ -9,7 +9,9 @@ from fundusflow.training.settings import Preparation
 class VerifierJob(AddOnJob):
     @property
     def preparation(self) -> Preparation:
-        return Preparation(labels=(*LESIONS, "grade"), view=self.model.view, pseudo_labels=True)
+        # It must meet the false marks that users get, some of which more views would remove.
+        labels, view = (*LESIONS, "grade"), self.model.view
+        return Preparation(labels=labels, view=view, pseudo_labels=True, teacher_tta=False)
 
 
 class VerifierRecipe(AddOnRecipe):
