@@ -1,9 +1,12 @@
 """What is compared with what."""
 
+import os
+import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
+from unittest.mock import patch
 
 from benchmarks.timing import Timing, isolated
 from fundusflow.datasets.catalogue import DATASETS, LocalDataset
@@ -50,10 +53,30 @@ def analyze(data_dir: Path) -> Comparisons:
             yield Comparison(f"{interface}, {work}", ours, "SE-ResNeXt-50 U-Net", peer)
 
 
+def analyze_avx2(data_dir: Path) -> Comparisons:
+    """As on most laptops. It needs Linux, a C compiler and the CPU flag cpuid_fault."""
+    photographs = _photographs("idrid-lesions", data_dir)
+    with TemporaryDirectory() as folder, patch.dict(os.environ):
+        source, library = Path(__file__).with_name("avx2.c"), Path(folder, "avx2.so")
+        subprocess.run(["cc", "-shared", "-fPIC", source, "-o", library], check=True)
+        os.environ["LD_PRELOAD"] = str(library)
+        ours, peer = (isolated(f"commands.{side}", photographs) for side in ("analyze", "toolkit"))
+    yield Comparison("analyze, IDRiD's 27, AVX2", ours, "SE-ResNeXt-50 U-Net", peer)
+
+
 def growth(data_dir: Path) -> Comparisons:
     photographs = _photographs("idrid-grading", data_dir)
     few, many = (isolated("commands.analyze", photographs[:count]) for count in (10, 100))
     yield Comparison("analyze, 10 of IDRiD", few, "ours on 100", many)
+
+
+def scale(data_dir: Path) -> Comparisons:
+    for work, count in ("sheet_and_keys", 10_000), ("fold", 10_000), ("differences", 400):
+        usual, large = (isolated(f"scale.{work}", size) for size in (count, 10 * count))
+        yield Comparison(f"{work}, {count} photographs", usual, "ours on ten times as many", large)
+    photographs = _photographs("idrid-grading", data_dir)
+    few, many = (isolated("scale.export", photographs[:count]) for count in (3, 30))
+    yield Comparison("export, 3 of IDRiD", few, "ours on 30", many)
 
 
 def startup(_data_dir: Path) -> Comparisons:
@@ -101,5 +124,16 @@ def training(data_dir: Path) -> Comparisons:
 
 CASES = {
     case.__name__: case
-    for case in (analyze, growth, startup, playout, crf, classical, scoring, training)
+    for case in (
+        analyze,
+        analyze_avx2,
+        growth,
+        scale,
+        startup,
+        playout,
+        crf,
+        classical,
+        scoring,
+        training,
+    )
 }

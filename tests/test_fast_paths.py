@@ -16,6 +16,7 @@ from scipy import ndimage
 from torch.nn import functional as F
 
 from fundusflow.cli.main import main
+from fundusflow.datasets import fingerprints
 from fundusflow.evaluation.counts import confusion, dice
 from fundusflow.imaging.components import Components
 from fundusflow.imaging.normalise import Preprocessing
@@ -172,3 +173,15 @@ def test_painting(retina):
     mask = np.random.default_rng(0).random(retina.shape[:2]) < 0.1
     plain = np.where(mask[..., None], 0.15 * retina + 0.85 * np.array(MASKS["ex"].colour), retina)
     assert np.abs(overlay(retina, {"ex": mask}) - plain).max() < 1
+
+
+def test_near_duplicates_on_the_first_bits(monkeypatch):
+    monkeypatch.setattr(fingerprints, "BLOCK", 128)
+    rng = np.random.default_rng(0)
+    bits = rng.random((300, fingerprints.BITS)) < 0.5
+    copies = bits ^ (rng.random(bits.shape) < rng.uniform(0.33, 0.37, (300, 1)))  # around the cut
+    correlations = np.cos(np.pi * (bits[:, None] != copies).mean(axis=2))
+    expected = np.argwhere(correlations >= fingerprints.LEAST_CORRELATION).tolist()
+    first, second = (list(map(bytes, np.packbits(each, axis=1))) for each in (bits, copies))
+    assert sorted([a, b] for a, b, _ in fingerprints.near_duplicates(first, second)) == expected
+    assert 100 < len(expected) < 200

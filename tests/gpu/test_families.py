@@ -1,6 +1,6 @@
 """Each family trains, resumes and finds on the device what it finds on the CPU.
 
-The tolerances hold for a CPU's bfloat16 and 8 bits against its float32. They have not met a GPU yet.
+The tolerances hold between a CPU's number formats. They have not met a GPU yet.
 """
 
 import subprocess

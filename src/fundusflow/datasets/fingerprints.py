@@ -4,6 +4,7 @@ import hashlib
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -19,7 +20,10 @@ SIDE = 96
 BITS = 4096
 # In IDRiD, copies correlate above 0.95, retakes of one eye from 0.55, and the rest below 0.3.
 LEAST_CORRELATION = 0.45
-BLOCK = 2048  # fingerprints compared at once
+# All pairs are compared on their first bits, and only suspects on the rest. The least correlation
+# means a mean product of signs of 0.30, which lies five standard deviations above this cut.
+FIRST_BITS, LEAST_FIRST_AGREEMENT = 768, 0.135
+BLOCK, MOST_SUSPECTS = 2048, 50_000  # fingerprints, and pairs, that are compared at once
 # Model files store fingerprints, so these random signs must never change.
 SIGNS = np.unpackbits(np.frombuffer(hashlib.shake_128(b"fundus").digest(SIDE**2 // 8), np.uint8))
 
@@ -58,13 +62,17 @@ def near_duplicates(
     first: Sequence[bytes], second: Sequence[bytes]
 ) -> Iterator[tuple[int, int, float]]:
     """For each pair of copies: its place in `first`, its place in `second`, and the correlation."""
-    for start in range(0, len(first), BLOCK):
-        signs = _signs(first[start : start + BLOCK])
-        for other_start in range(0, len(second), BLOCK):
-            agreement = signs @ _signs(second[other_start : other_start + BLOCK]).T / BITS
-            correlation = np.sin(np.pi / 2 * agreement)
-            for row, column in np.argwhere(correlation >= LEAST_CORRELATION):
-                yield start + int(row), other_start + int(column), float(correlation[row, column])
+    ours, theirs = _words(first), _words(second)
+    for start, other_start in product(range(0, len(ours), BLOCK), range(0, len(theirs), BLOCK)):
+        block, other = ours[start : start + BLOCK], theirs[other_start : other_start + BLOCK]
+        agreements = _first_signs(block) @ _first_signs(other).T
+        suspects = np.flatnonzero(agreements >= LEAST_FIRST_AGREEMENT * FIRST_BITS)
+        for pairs in np.array_split(suspects, 1 + len(suspects) // MOST_SUSPECTS):
+            rows, columns = np.divmod(pairs, len(other))
+            differing = np.bitwise_count(block[rows] ^ other[columns]).sum(axis=1)
+            correlations = np.cos(np.pi * differing / BITS)
+            for n in np.flatnonzero(correlations >= LEAST_CORRELATION):
+                yield start + int(rows[n]), other_start + int(columns[n]), float(correlations[n])
 
 
 def unseen(samples: list[Sample], seen: Sequence[bytes]) -> list[Sample]:
@@ -73,6 +81,10 @@ def unseen(samples: list[Sample], seen: Sequence[bytes]) -> list[Sample]:
     return [sample for row, sample in enumerate(samples) if row not in copies]
 
 
-def _signs(fingerprints: Sequence[bytes]) -> np.ndarray:
-    bits = np.unpackbits(np.frombuffer(b"".join(fingerprints), np.uint8))
-    return bits.reshape(len(fingerprints), BITS).astype(np.float32) * 2 - 1
+def _words(fingerprints: Sequence[bytes]) -> np.ndarray:
+    return np.frombuffer(b"".join(fingerprints), np.uint64).reshape(len(fingerprints), BITS // 64)
+
+
+def _first_signs(words: np.ndarray) -> np.ndarray:
+    bits = np.unpackbits(words.view(np.uint8), axis=1, count=FIRST_BITS)
+    return bits.astype(np.float32) * 2 - 1

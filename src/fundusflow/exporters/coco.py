@@ -12,6 +12,7 @@ import numpy as np
 from fundusflow.datasets.shapes import run_lengths
 from fundusflow.exporters.marked import Marked, write_list
 from fundusflow.imaging.arrays import Mask
+from fundusflow.imaging.components import Components
 from fundusflow.targets import title_of
 
 FILE = "annotations.json"
@@ -44,13 +45,13 @@ def write(photographs: Iterable[Marked], labels: Sequence[str], folder: Path) ->
 
 def _regions(mask: Mask) -> Iterator[dict[str, Any]]:
     """One for each connected mark, so that a false one is deleted with a click."""
-    _, owners, boxes, _ = cv2.connectedComponentsWithStats(mask.view(np.uint8))
-    for number, (x, y, width, height, area) in enumerate(boxes[1:].tolist(), 1):
-        columns, rows = np.nonzero(np.equal(owners[y : y + height, x : x + width].T, number))
-        counts = run_lengths((columns + x) * mask.shape[0] + rows + y, mask.size)
+    regions = Components.of(mask)
+    for end, area in zip(regions.areas.cumsum(), regions.areas.tolist(), strict=True):
+        rows, columns = (axis[end - area : end] for axis in regions.pixels)
+        counts = run_lengths(np.sort(columns * mask.shape[0] + rows), mask.size)
         yield {
             "segmentation": {"size": mask.shape, "counts": counts.tolist()},
             "iscrowd": 1,  # COCO's sign for run lengths, by which CVAT makes it a mask
             "area": area,
-            "bbox": [x, y, width, height],
+            "bbox": list(cv2.boundingRect(np.column_stack([columns, rows]).astype(np.int32))),
         }
