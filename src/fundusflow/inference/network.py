@@ -24,6 +24,7 @@ class Network(nn.Module):
     outputs: tuple[str, ...]
     # Whether each batch norm runs right after the convolution that is declared before it.
     norms_follow_convolutions = False
+    exact_convolutions = 0  # so many of the first stay in floating point in its 8-bit export
 
     def logits(self, images: Tensor) -> Tensor:
         """Float32, whose sigmoid is a probability. Batch x outputs x height x width for masks."""

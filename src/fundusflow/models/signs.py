@@ -19,6 +19,7 @@ class SignNetwork(Network):
     """
 
     norms_follow_convolutions = True
+    exact_convolutions = 5  # rounding these moves a logit by 0.5, and rounding the rest by 0.05
 
     def __init__(self, outputs: tuple[str, ...], contrast_unit: float) -> None:
         super().__init__()

@@ -17,7 +17,10 @@ from fundusflow.tracking import pyfunc, tags
 from fundusflow.tracking.folder import RunFolder
 
 # Pinned beside fundusflow, because a model's answers depend on them.
-LIBRARIES = ("numpy", "opencv-python-headless", "torch", "timm", "segmentation-models-pytorch")
+LIBRARIES = (
+    *("numpy", "opencv-python-headless", "onnxruntime"),
+    *("torch", "timm", "segmentation-models-pytorch"),
+)
 
 
 def logged_model(client: MlflowClient, run: Run) -> LoggedModel | None:

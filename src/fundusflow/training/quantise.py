@@ -5,7 +5,7 @@ import logging
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stdout
-from itertools import islice, takewhile
+from itertools import islice
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -17,10 +17,10 @@ from torch import Tensor, nn
 
 from fundusflow.inference.int8 import INPUT, INT8, Int8Network, packed_graph
 from fundusflow.inference.model_file import Weights
-from fundusflow.inference.network import Network, ready
+from fundusflow.inference.network import Network, SegmentationNetwork, ready
 
-MOST_IMAGES, MOST_PIXELS = 256, 2_500_000  # to calibrate on; memory grows with them
-PERCENTILE = 99.9995  # of a layer's values set its range, so that outliers cost no precision
+MOST_IMAGES, MASK_PIXELS = 256, 2_500_000  # to calibrate on
+PERCENTILE = 99.9995  # of a layer's values set its range
 IN_INTEGERS = ["Conv", "Add", "Relu", "MaxPool", "Resize", "DepthToSpace"]
 MOST_DEVIATION = 0.05  # in probability, of all but one output in a thousand
 
@@ -32,8 +32,13 @@ def with_int8(network: Network, weights: Weights, images: Iterable[np.ndarray]) 
         network: a new one, which is used up.
         images: typical ones of one shape, which set the range of each layer's integers.
     """
-    logits = _Logits(ready(network, weights, torch.device("cpu"))).eval()
-    batches = [image[None] for image in _enough_of(images)]
+    # Kernels that stay in floating point compress better at half precision.
+    logits = _Logits(ready(network, weights, torch.device("cpu")).half().float()).eval()
+    # Masks gain precision from cutting off each layer's outliers, at the price of memory. But a
+    # classifier answers from its strongest signs, which are those outliers.
+    draws_masks, ranges = isinstance(network, SegmentationNetwork), quantization.CalibrationMethod
+    chosen = _up_to(MASK_PIXELS, images) if draws_masks else islice(images, MOST_IMAGES)
+    batches = [image[None] for image in chosen]
     with TemporaryDirectory() as folder, _quietly():
         plain, rounded = Path(folder, "plain.onnx"), Path(folder, "rounded.onnx")
         # The newer exporter takes twenty times as long, and writes the source's paths in the graph.
@@ -51,11 +56,11 @@ def with_int8(network: Network, weights: Weights, images: Iterable[np.ndarray]) 
             rounded,
             _Calibration(batches),
             op_types_to_quantize=IN_INTEGERS,
-            nodes_to_exclude=_before_the_first_convolution(plain),
+            nodes_to_exclude=_first_nodes(plain, network.exact_convolutions),
             per_channel=True,
             reduce_range=True,  # sums of 8-bit products overflow on CPUs without VNNI
             activation_type=quantization.QuantType.QUInt8,
-            calibrate_method=quantization.CalibrationMethod.Percentile,
+            calibrate_method=ranges.Percentile if draws_masks else ranges.MinMax,
             extra_options={"CalibPercentile": PERCENTILE},
         )
         packed = packed_graph(rounded.read_bytes())
@@ -82,16 +87,17 @@ class _Calibration(quantization.CalibrationDataReader):
         return next(self.inputs, None)
 
 
-def _before_the_first_convolution(graph: Path) -> list[str]:
+def _first_nodes(graph: Path, convolutions: int) -> list[str]:
+    """All before the convolution that follows so many."""
     nodes = onnx.load(graph).graph.node
-    return [node.name for node in takewhile(lambda node: node.op_type != "Conv", nodes)]
+    places = [place for place, node in enumerate(nodes) if node.op_type == "Conv"]
+    return [node.name for node in nodes[: places[convolutions]]]
 
 
-def _enough_of(images: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    pixels = 0
-    for image in islice(images, MOST_IMAGES):
+def _up_to(pixels: int, images: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
+    for image in images:
         yield image
-        if (pixels := pixels + image[..., 0].size) >= MOST_PIXELS:
+        if (pixels := pixels - image[..., 0].size) <= 0:
             return
 
 

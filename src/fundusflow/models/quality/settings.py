@@ -11,7 +11,7 @@ from fundusflow.training.settings import DrawnJob, Preparation
 
 
 class QualityModel(Strict):
-    diameter: PositiveInt = 352  # of the field of view, which keeps its own light
+    diameter: PositiveInt = 288  # of the field of view, which keeps its own light
     contrast_unit: PositiveFloat = 58  # grey levels, as in ImageNet
     outputs: tuple[str, ...] = ("quality", *FAULTS)
 
@@ -40,7 +40,7 @@ class QualityRecipe(DrawnRecipe):
     continues: None = None
     diameter: PositiveInt = QualityModel().diameter
     batch: PositiveInt = 16
-    epochs: PositiveInt = 7
+    epochs: PositiveInt = 4  # more learn the ratings by heart
     rate: PositiveFloat = 0.0015
 
     def job(self, context: Context) -> QualityJob:
