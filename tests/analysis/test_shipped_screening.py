@@ -49,6 +49,19 @@ def test_a_poor_photograph_is_ungradable_for_its_reason(spoil, reason, retina):
     assert analysis.measurements["quality"] < 0.3
 
 
+@pytest.mark.parametrize(("zoom", "is_ultra_wide"), [(1, False), (2.4, True)])
+def test_a_small_posterior_pole_means_an_ultra_wide_field(zoom, is_ultra_wide, retina):
+    pole = retina[290:1120, 100:1120]
+    margin = round(705 * zoom)
+    # Mirrored copies of the part beside the disc stand in for the periphery.
+    wide = np.pad(pole[:, 300:], [(margin, margin), (margin + 300, margin), (0, 0)], "symmetric")
+    wide[margin:-margin, margin:-margin] = pole
+    wide = wide[415 : 415 + 2 * margin, 600 : 600 + 2 * margin]
+    field = circle(wide.shape, (margin, margin), 0.99 * margin)
+    analysis = fundusflow.analyze(wide * field[..., None], tasks="quality")
+    assert ("ultra-widefield" in analysis.reason) == is_ultra_wide
+
+
 def test_a_crop_of_the_macula_has_no_disc(retina):
     findings = fundusflow.analyze(retina[420:980, 425:985], tasks="disc").findings
     assert set(findings.landmarks) == {"fovea"}

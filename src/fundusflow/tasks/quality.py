@@ -8,12 +8,14 @@ from fundusflow.targets import FAULTS, is_lesion
 from fundusflow.tasks.findings import Findings
 from fundusflow.tasks.task import Measured, Measurements, Task
 
-# Probabilities of a fault. No real photograph that validated the network reached the first.
+# Probabilities of a fault. One real validation photograph in 200 reaches the first.
 PRESENT, LIKELY, CERTAIN = 0.3, 0.5, 0.85
 # Real retinas stay far below this. Other pictures are unlike any that trained it, so it is unsure.
-SUSPECT = 0.05
+SUSPECT = 0.1
+# Likewise for ultra-widefield, of which it saw only imitations. Ordinary fields stay under 0.015.
+SUSPECT_WIDE = 0.03
 # Real faults are rarely as pure as generated ones, and then only the quality tells of them.
-LEAST_QUALITY = 0.06
+LEAST_QUALITY = 0.04
 PLAIN_DISEASE = 0.95  # the probability of referable retinopathy
 
 
@@ -44,6 +46,8 @@ def verdict_on(findings: Findings, ignore_quality: bool = False) -> Verdict:
     is_close_up = chances.pop("no_disc") >= LIKELY
     ranked = sorted(chances, key=lambda fault: -chances[fault])
     faults = [fault for fault in ranked if chances[fault] >= PRESENT]
+    if not faults and chances["ultra_widefield"] >= SUSPECT_WIDE:
+        faults = ["ultra_widefield"]
     if findings.grades["quality"].at_least[0] < LEAST_QUALITY and not (faults or is_close_up):
         faults = ranked[:1]
     if not faults or ignore_quality:
