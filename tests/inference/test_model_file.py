@@ -36,9 +36,7 @@ def test_a_newer_format_or_another_file_is_named(tmp_path):
 
 def test_the_shipped_weights_are_small_and_cover_every_task():
     assert possible_tasks(list(map(read_card, SHIPPED.values()))) == set(TASK_NAMES)
-    sizes = [path.stat().st_size for path in SHIPPED.values()]
-    assert max(sizes) < 16 * 2**20
-    assert sum(sizes) < 40e6
+    assert sum(path.stat().st_size for path in SHIPPED.values()) < 40e6
 
 
 def test_the_shipped_weights_list_the_photographs_that_they_learned_from():

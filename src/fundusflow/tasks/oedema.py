@@ -9,7 +9,7 @@ from fundusflow.tasks.task import Measured, Measurements, Task
 
 NEAR = 1.0  # disc diameters
 # In disc areas. Less is more often a stray mark than an exudate that a reader would count.
-LEAST_NEAR, LEAST_ANYWHERE = 0.004, 0.01
+LEAST_NEAR, LEAST_ANYWHERE = 0.002, 0.005
 
 
 class Oedema(Task):

@@ -15,6 +15,7 @@ from fundusflow.tasks.task import Maps, Measured, Measurements, Task
 
 GRADER_WEIGHTS, GRADER_CUTS = "grader", "grader_cuts"  # in a model file
 REGION_LEVEL, PEAK_LEVELS = 128, (128, 200, 230, 245)
+LESION_EVIDENCE = len(LESIONS) * (1 + len(PEAK_LEVELS))  # how many numbers that is
 
 
 class Retinopathy(Task):
@@ -26,7 +27,7 @@ class Retinopathy(Task):
 
 
 def evidence_in(maps: Maps) -> np.ndarray:
-    """What a grader weighs: 20 numbers for the lesions, and 4 if the model has an overview."""
+    """What a grader weighs: 20 numbers for the lesions, and 3 if the model has an overview."""
     return np.append(lesion_evidence(maps.levels), maps.overview)
 
 

@@ -24,8 +24,8 @@ def build() -> "SignNetwork":
 
 
 def overview(run: Run, photograph: Photograph) -> tuple[float, ...]:
-    """The four logits."""
+    """The logits from moderate on. So coarse a view cannot tell a microaneurysm from dust."""
     rgb, field, _ = normalise(photograph, VIEW)
     # Hazy cameras see more healthy eyes in one dataset, and contrast must not pass for disease.
     image = in_square(even_contrast(rgb, field), VIEW.diameter, RETINA_COLOUR)
-    return tuple(run(image[None])[0].tolist())
+    return tuple(run(image[None])[0, 1:].tolist())

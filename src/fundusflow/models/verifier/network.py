@@ -17,6 +17,7 @@ class VerifierNetwork(Network):
 
     outputs = ("lesion",)
     norms_follow_convolutions = True
+    exact_convolutions = 3
 
     def __init__(self) -> None:
         super().__init__()
