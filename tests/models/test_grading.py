@@ -37,7 +37,7 @@ def test_the_grader_is_scikit_learns_regression_and_keeps_the_order():
     evidence = rng.normal(grades[:, None], 0.5, (200, 3))
     found = list(map(fit_grader(evidence, grades).grade, evidence))
     expected = (
-        LogisticRegression(C=1 / regression.PENALTY, class_weight="balanced", tol=1e-9)
+        LogisticRegression(C=regression.INVERSE_PENALTY, class_weight="balanced", tol=1e-9)
         .fit(evidence, grades > 0)
         .decision_function(evidence)
     )

@@ -9,7 +9,7 @@ from fundusflow.tasks.findings import Findings
 from fundusflow.tasks.task import Measured, Measurements, Task
 
 # Probabilities of a fault. One real validation photograph in 200 reaches the first.
-PRESENT, LIKELY, CERTAIN = 0.3, 0.5, 0.85
+PRESENT, LIKELY, CERTAIN = 0.2, 0.5, 0.85
 # Real retinas stay far below this. Other pictures are unlike any that trained it, so it is unsure.
 SUSPECT = 0.1
 # Likewise for ultra-widefield, of which it saw only imitations. Ordinary fields stay under 0.015.

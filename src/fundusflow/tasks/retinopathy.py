@@ -15,7 +15,6 @@ from fundusflow.tasks.task import Maps, Measured, Measurements, Task
 
 GRADER_WEIGHTS, GRADER_CUTS = "grader", "grader_cuts"  # in a model file
 REGION_LEVEL, PEAK_LEVELS = 128, (128, 200, 230, 245)
-LESION_EVIDENCE = len(LESIONS) * (1 + len(PEAK_LEVELS))  # how many numbers that is
 
 
 class Retinopathy(Task):

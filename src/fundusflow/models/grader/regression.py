@@ -4,11 +4,9 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit, log_expit
 
-from fundusflow.tasks.retinopathy import LESION_EVIDENCE, Grader
+from fundusflow.tasks.retinopathy import Grader
 
-PENALTY = 10
-# Twenty counts that say much the same would outvote its logits, and they vary more by camera.
-PENALTY_BESIDE_AN_OVERVIEW = 40
+INVERSE_PENALTY = 0.1
 CERTAIN_LOGIT = 20
 FEWEST_EXAMPLES = 5  # on each side of a step, to change what the start says of it
 
@@ -45,14 +43,11 @@ def _fit_step(
     More lesions never speak for health. Slopes that say so have learned one camera's false marks.
     """
     features, signs = np.c_[evidence, np.ones(len(evidence))], np.where(reached, 1, -1)
-    penalties = np.append(np.full(evidence.shape[1], PENALTY), 0)
-    if evidence.shape[1] > LESION_EVIDENCE:
-        penalties[:LESION_EVIDENCE] = PENALTY_BESIDE_AN_OVERVIEW
 
     def loss_and_gradient(row: np.ndarray) -> tuple[float, np.ndarray]:
-        margins, moved = signs * (features @ row), row - start
-        loss = penalties @ moved**2 / 2 - weights @ log_expit(margins)
-        return loss, penalties * moved - (weights * signs * expit(-margins)) @ features
+        margins, moved = signs * (features @ row), np.append((row - start)[:-1], 0)
+        loss = moved @ moved / (2 * INVERSE_PENALTY) - weights @ log_expit(margins)
+        return loss, moved / INVERSE_PENALTY - (weights * signs * expit(-margins)) @ features
 
     bounds = [(0, None)] * evidence.shape[1] + [(None, None)]
     return minimize(loss_and_gradient, start, jac=True, bounds=bounds, tol=1e-12).x

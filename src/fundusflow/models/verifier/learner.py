@@ -1,7 +1,5 @@
 """Annotated lesions against the lesion network's own false marks and generated look-alikes."""
 
-from collections import Counter
-
 import cv2
 import numpy as np
 import torch
@@ -50,12 +48,11 @@ class MarkExamples:
         if "annotated" not in self.pools:
             raise FundusflowError("A verifier needs annotated lesions to train and to validate.")
         self.pools["generated"] = self.pools["annotated"] + self.pools.get("false", [])
-        self.chances = {kind: _chances([s for s, _ in pool]) for kind, pool in self.pools.items()}
 
     def __call__(self, rng: np.random.Generator) -> Example:
         shares = np.array([SHARES[kind] for kind in self.pools])
         kind = rng.choice(list(self.pools), p=shares / shares.sum())
-        sample, marks = self.pools[kind][rng.choice(len(self.pools[kind]), p=self.chances[kind])]
+        sample, marks = self.pools[kind][rng.integers(len(self.pools[kind]))]
         array = self.prepared.load(sample)
         if kind == "generated":
             x, y = rng.uniform(0.2, 0.8, 2) * array.shape[1::-1]
@@ -79,13 +76,6 @@ def train(job: VerifierJob, work: Work) -> Trained:
     _, start = Grader.taken_from(read_weights(work.start))  # fitted to other marks
     thresholds = read_card(work.start).thresholds
     return Trained("compact", job.model, start | as_part(PART, weights), thresholds)
-
-
-def _chances(samples: list[Sample]) -> np.ndarray:
-    """Half way between even photographs and even datasets, or the largest would be all it knew."""
-    counts = Counter(sample.dataset for sample in samples)
-    weights = np.array([counts[sample.dataset] ** -0.5 for sample in samples])
-    return weights / weights.sum()
 
 
 def _kind_of(sample: Sample) -> tuple[str, tuple[str, ...], int]:

@@ -18,7 +18,7 @@ PART = "verifier"  # of a model file
 SIDE = 32
 ZOOMS = (1, 3)  # the mark, and its surroundings
 MARK_LEVEL = 96  # below any threshold, so that a mark's fringe fades with it
-CONVINCED = 0.25  # from this confidence on, a mark keeps its levels
+CONVINCED = 0.3  # from this confidence on, a mark keeps its levels
 BATCH = 256
 
 

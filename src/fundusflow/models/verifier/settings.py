@@ -18,7 +18,7 @@ class VerifierRecipe(AddOnRecipe):
     method = "compact-verified"
 
     batch: PositiveInt = 128
-    epochs: PositiveInt = 20
+    epochs: PositiveInt = 6  # after many more, it doubts the lesions of cameras that it never saw
     rate: PositiveFloat = 0.008
 
     def job(self, context: Context) -> VerifierJob:
