@@ -67,12 +67,12 @@ def test_nothing_is_measured_from_a_disc_that_is_not_in_view():
 @pytest.mark.parametrize(
     ("findings", "status", "reason"),
     [
-        (eye(hazy=0.2), "ok", ""),
-        (eye(hazy=0.2, quality=0.01), "ungradable", "hazy"),
+        (eye(hazy=0.1), "ok", ""),
+        (eye(hazy=0.1, quality=0.01), "ungradable", "hazy"),
         (eye(no_disc=1, not_fundus=0.3, quality=0.01), "ok", ""),
         (eye(hazy=0.7, too_dark=0.99), "ungradable", "too dark, hazy"),
         (
-            eye(hazy=0.2, quality=0.01, referable=0.99),
+            eye(hazy=0.1, quality=0.01, referable=0.99),
             "ok",
             "hazy, but the disease is plain; its grade may be too low",
         ),
@@ -81,6 +81,8 @@ def test_nothing_is_measured_from_a_disc_that_is_not_in_view():
             "ungradable",
             "hazy; referable retinopathy shows all the same",
         ),
+        (eye(ultra_widefield=0.05), "ungradable", "ultra-widefield"),
+        (eye(ultra_widefield=0.05, hazy=0.9), "ungradable", "hazy"),
         (eye(ultra_widefield=0.7, referable=0.99), "ungradable", "ultra-widefield"),
     ],
 )

@@ -92,7 +92,8 @@ compact:
           idrid-grading: { count: 64, healthy: true }
           deepdrid: { healthy: true, diseased: true }
 
-    # A classifier of the whole eye, which starts from the lesion network's encoder.
+    # A classifier of the whole eye, which starts from the lesion network's encoder. The annotated
+    # lesions are also grafted into the healthy eyes.
     lesions-overview:
       family: overview
       continues: lesions-verified

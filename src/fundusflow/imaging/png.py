@@ -14,12 +14,13 @@ SIGNATURE = b"\x89PNG\r\n\x1a\n"
 def mask_as_png(mask: Mask) -> bytes:
     """255 where it is marked, and 0 elsewhere."""
     height, width = mask.shape
-    rows = np.empty((height, 1 + width), np.uint8)
-    rows[:, 0] = 0  # each row names its filter, and masks need none
+    pixels = bytearray(height * (1 + width))
+    rows = np.frombuffer(pixels, np.uint8).reshape(height, -1)
+    # A row starts with its filter, and 0 is none. In a byte, -1 is 255.
     np.negative(mask.view(np.uint8), out=rows[:, 1:])
     chunks = (
         b"IHDR" + struct.pack(">IIB4x", width, height, 8),
-        b"IDAT" + imagecodecs.zlibng_encode(rows.data, level=2),
+        b"IDAT" + imagecodecs.zlibng_encode(pixels, level=2),
         b"IEND",
     )
     framed = (struct.pack(">I", len(c) - 4) + c + struct.pack(">I", zlib.crc32(c)) for c in chunks)

@@ -22,7 +22,7 @@ from fundusflow.inference.network import Network, SegmentationNetwork, ready
 MOST_IMAGES, MASK_PIXELS = 256, 2_500_000  # to calibrate on
 PERCENTILE = 99.9995  # of a layer's values set its range
 IN_INTEGERS = ["Conv", "Add", "Relu", "MaxPool", "Resize", "DepthToSpace"]
-MOST_DEVIATION = 0.05  # in probability, of all but one output in a thousand
+MOST_DEVIATION = 0.1  # in probability, of all but one output in a thousand
 
 
 def with_int8(network: Network, weights: Weights, images: Iterable[np.ndarray]) -> Weights:

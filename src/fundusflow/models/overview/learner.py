@@ -9,7 +9,7 @@ from fundusflow.models.overview.examples import OverviewExamples
 from fundusflow.models.overview.part import PART, build
 from fundusflow.models.overview.settings import OverviewJob
 from fundusflow.models.signs import SIGNS
-from fundusflow.targets import LESION_GROUPS
+from fundusflow.targets import LESION_GROUPS, LESIONS
 from fundusflow.tasks.retinopathy import Grader
 from fundusflow.training.job import Trained, Work
 from fundusflow.training.quantise import with_int8
@@ -55,7 +55,7 @@ def train(job: OverviewJob, work: Work) -> Trained:
     load_weights(network.overview.encoder, take_part("encoder", start)[0])
 
     def draw_from(split: str) -> Draw:
-        return OverviewExamples(work.prepared, work.split(split))
+        return OverviewExamples(work.prepared, work.knowing(split, ["grade", *LESIONS]))
 
     trained = fit_yes_or_no(OverviewLearner(network, job.rate), draw_from, job, work)
     own = with_int8(build(), take_part("overview", trained)[0], validation_images(draw_from, job))
