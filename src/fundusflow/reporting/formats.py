@@ -90,7 +90,7 @@ def _is_crowded(table: Table) -> bool:
 
 
 def _alignment(table: Table) -> str:
-    return "l" * table.text_columns + "r" * (len(table.headings) - table.text_columns)
+    return "".join("l" if n < table.text_columns else "r" for n in range(len(table.headings)))
 
 
 def _tabular(table: Table, lines: list[str]) -> str:

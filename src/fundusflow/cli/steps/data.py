@@ -54,7 +54,8 @@ def phantoms(settings: PhantomSet, folder: Path, out: Path) -> None:
 
 
 def _list(samples: list[Sample], out: Path) -> None:
-    print(f"{out.stem}: {len(samples)} photographs, positives {count_positives(samples)}")
+    marked = ", ".join(f"{label} in {n}" for label, n in count_positives(samples).items())
+    print(f"{out.stem}: {len(samples)} photographs" + (f"; masks show {marked}" if marked else ""))
     write_manifest(out, with_fingerprints(samples))
 
 

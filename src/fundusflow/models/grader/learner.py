@@ -23,6 +23,7 @@ from fundusflow.training.balance import balanced_shares
 from fundusflow.training.job import Trained, Work
 
 FOLDS = 5
+ADVISED_PHOTOGRAPHS = 150
 
 
 def train(job: GraderJob, work: Work) -> Trained:
@@ -38,6 +39,11 @@ def train(job: GraderJob, work: Work) -> Trained:
             f"A grader needs {FOLDS} or more graded patients, with and without retinopathy, that "
             f"its network has not trained on. There are {len(set(patients))}, and "
             f"{np.count_nonzero(grades)} of their {len(grades)} photographs have it. Grade more."
+        )
+    if len(samples) < ADVISED_PHOTOGRAPHS:
+        print(
+            f"Only {len(samples)} photographs fit this grader, where {ADVISED_PHOTOGRAPHS} or more "
+            "are advised. Compare its scores with the shipped weights' before you use it."
         )
     card, weights = read_card(work.start), read_weights(work.start)
     network = str(job.network) if job.network else None
