@@ -21,6 +21,7 @@ from fundusflow.cli.steps import outputs
 from fundusflow.datasets.manifest import write_manifest
 from fundusflow.evaluation.measures import MEASURES
 from fundusflow.evaluation.scores import METRIC_COLUMNS
+from fundusflow.reporting.cells import Table
 from fundusflow.reporting.comparison import comparisons
 from fundusflow.reporting.curves import operating_curves
 from fundusflow.reporting.export import read_results
@@ -218,3 +219,10 @@ def test_the_page_of_a_clinic(study, browser):
     page.emulate_media(media="print")
     assert page.evaluate("document.documentElement.scrollWidth") == 688
     page.close()
+
+
+def test_a_table_may_lack_one_of_its_text_columns():
+    # A scale without a cut, such as oedema's, has no probability beside its disagreements.
+    cells = pd.DataFrame({"Photograph": ["a"], "Graders": ["0 none"], "Model": ["2 near"]})
+    table = Table("disagreements", "oedema", "Oedema", ["The worst."], cells, text_columns=4)
+    assert r"\begin{tabular}{@{}lll@{}}" in latex(table)
