@@ -32,5 +32,5 @@ class Int8Network:
         options.intra_op_num_threads = threads
         # Waiting threads would take the cores from OpenCV, and an arena would never shrink.
         options.add_session_config_entry("session.intra_op.allow_spinning", "0")
-        options.enable_cpu_mem_arena = False
+        options.enable_cpu_mem_arena = options.enable_mem_pattern = False
         return onnxruntime.InferenceSession(self._graph, options, ["CPUExecutionProvider"])
