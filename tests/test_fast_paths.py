@@ -32,10 +32,12 @@ from fundusflow.inference.shipped import SHIPPED
 from fundusflow.models import family_of, load_method
 from fundusflow.models.compact.network import CompactNetwork
 from fundusflow.models.compact.settings import CompactModel
+from fundusflow.models.playout.blocks import UpConvolution
 from fundusflow.models.playout.network import MultitaskNetwork
 from fundusflow.models.playout.settings import Design, PlayoutModel, Size
 from fundusflow.targets import MASKS
 from fundusflow.training.augmentation import CentredAffine
+from fundusflow.training.export_layers import Doubling, PackedStem, swap_layers
 from fundusflow.training.losses import DICE_SMOOTHING, overlap_loss
 
 CPU = Options("cpu")
@@ -57,6 +59,23 @@ def test_folded_norms(build):
     fold_norms(network)
     torch.testing.assert_close(network.logits(images).sigmoid(), plain, atol=1e-5, rtol=1e-3)
     assert sum(isinstance(module, torch.nn.BatchNorm2d) for module in network.modules()) <= 1
+
+
+def test_the_layers_for_export():
+    torch.manual_seed(0)
+    network = CompactNetwork(CompactModel(view=VIEW, outputs=("ma",))).eval()
+    images = torch.randint(256, (2, 32, 48, 3), dtype=torch.uint8)
+    fold_norms(network)
+    plain = network.logits(images)
+    swap_layers(network)
+    torch.testing.assert_close(network.logits(images), plain)
+    assert {PackedStem, Doubling} <= set(map(type, network.modules()))
+
+
+def test_up_convolution():
+    torch.manual_seed(0)
+    up, x = UpConvolution(5, 3), torch.randn(2, 5, 4, 7)
+    torch.testing.assert_close(up(x), F.conv_transpose2d(x, up.weight, up.bias, stride=2))
 
 
 def in_torch(name):

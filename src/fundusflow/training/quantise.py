@@ -18,10 +18,12 @@ from torch import Tensor, nn
 from fundusflow.inference.int8 import INPUT, INT8, Int8Network, packed_graph
 from fundusflow.inference.model_file import Weights
 from fundusflow.inference.network import Network, SegmentationNetwork, ready
+from fundusflow.training.export_layers import swap_layers
 
 MOST_IMAGES, MASK_PIXELS = 256, 2_500_000  # to calibrate on
 PERCENTILE = 99.9995  # of a layer's values set its range
-IN_INTEGERS = ["Conv", "Add", "Relu", "MaxPool", "Resize", "DepthToSpace"]
+IN_INTEGERS = ["Conv", "Add", "Relu", "MaxPool"]
+IN_A_DECODER = ["Transpose", "Reshape", "Concat", "DepthToSpace"]  # these only move integers
 MOST_DEVIATION = 0.1  # in probability, of all but one output in a thousand
 
 
@@ -39,6 +41,8 @@ def with_int8(network: Network, weights: Weights, images: Iterable[np.ndarray]) 
     draws_masks, ranges = isinstance(network, SegmentationNetwork), quantization.CalibrationMethod
     chosen = _up_to(MASK_PIXELS, images) if draws_masks else islice(images, MOST_IMAGES)
     batches = [image[None] for image in chosen]
+    if draws_masks:
+        swap_layers(logits)
     with TemporaryDirectory() as folder, _quietly():
         plain, rounded = Path(folder, "plain.onnx"), Path(folder, "rounded.onnx")
         # The newer exporter takes twenty times as long, and writes the source's paths in the graph.
@@ -55,7 +59,7 @@ def with_int8(network: Network, weights: Weights, images: Iterable[np.ndarray]) 
             plain,
             rounded,
             _Calibration(batches),
-            op_types_to_quantize=IN_INTEGERS,
+            op_types_to_quantize=IN_INTEGERS + (IN_A_DECODER if draws_masks else []),
             nodes_to_exclude=_first_nodes(plain, network.exact_convolutions),
             per_channel=True,
             reduce_range=True,  # sums of 8-bit products overflow on CPUs without VNNI

@@ -59,6 +59,7 @@ class ResNetUnet(nn.Module):
         )
         steps = list(zip(pairwise(DECODER_WIDTHS), ENCODER_WIDTHS, strict=False))
         self.ups = nn.ModuleList(nn.Conv2d(low, high, 1) for (high, low), _ in steps)
+        self.rise = nn.Upsample(scale_factor=2)
         self.skips = nn.ModuleList(nn.Conv2d(skip, high, 1) for (high, _), skip in steps)
         self.blocks = nn.ModuleList(Block(high, high) for (high, _), _ in steps)
         # Each position at half size predicts its own four pixels, so no layer runs at full size.
@@ -69,6 +70,6 @@ class ResNetUnet(nn.Module):
         *levels, x = self.encoder(x)
         x = x + self.context(x)
         for level in reversed(range(len(levels))):
-            risen = F.interpolate(self.ups[level](x), scale_factor=2)
+            risen = self.rise(self.ups[level](x))
             x = self.blocks[level](self.skips[level](levels[level]).add_(risen))
         return F.pixel_shuffle(self.classify(x).contiguous(), 2)

@@ -1,4 +1,4 @@
-"""Two of Playout's changes to the encoder."""
+"""Two of Playout's changes to the encoder, and the decoders' way up."""
 
 import torch
 from torch import Tensor, nn
@@ -36,3 +36,18 @@ class GlobalConvolution(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return self.norm(self.down_across(x) + self.across_down(x)).relu_()
+
+
+class UpConvolution(nn.ConvTranspose2d):
+    """Doubles the size. Torch's own way to the same result is four times as slow to train."""
+
+    def __init__(self, inputs: int, outputs: int) -> None:
+        super().__init__(inputs, outputs, 2, stride=2)
+
+    def forward(self, x: Tensor) -> Tensor:  # type: ignore[override]
+        batch, inputs, height, width = x.shape
+        # One 1x1 convolution gives each position its four pixels, which are then laid out.
+        kernel = self.weight.permute(2, 3, 1, 0).reshape(-1, inputs, 1, 1)
+        fours = F.conv2d(x, kernel, self.get_parameter("bias").repeat(4)).permute(0, 2, 3, 1)
+        rows = fours.reshape(batch, height, width, 2, -1).transpose(2, 3)
+        return rows.reshape(batch, 2 * height, 2 * width, -1).permute(0, 3, 1, 2)

@@ -7,7 +7,7 @@ from torch import Tensor, nn
 
 from fundusflow.inference.network import LESION_PRIOR_LOGIT, SegmentationNetwork, contrast
 from fundusflow.models.blocks import Block
-from fundusflow.models.playout.blocks import GlobalConvolution, MixedPooling
+from fundusflow.models.playout.blocks import GlobalConvolution, MixedPooling, UpConvolution
 from fundusflow.models.playout.crf import DenseCrf, Kernels
 from fundusflow.models.playout.settings import Design, PlayoutModel, Size
 
@@ -54,7 +54,7 @@ class Decoder(nn.Module):
     def __init__(self, widths: tuple[int, ...], classes: int) -> None:
         super().__init__()
         rising = list(zip(widths[:0:-1], widths[-2::-1], strict=True))
-        self.ups = nn.ModuleList(nn.ConvTranspose2d(low, high, 2, 2) for low, high in rising)
+        self.ups = nn.ModuleList(UpConvolution(low, high) for low, high in rising)
         self.blocks = nn.ModuleList(Block(2 * high, high) for _, high in rising)
         self.classify = nn.Conv2d(widths[0], classes, 1)
         self.classify.bias = nn.Parameter(
