@@ -71,7 +71,9 @@ def growth(data_dir: Path) -> Comparisons:
 
 
 def scale(data_dir: Path) -> Comparisons:
-    for work, count in ("sheet_and_keys", 10_000), ("fold", 10_000), ("differences", 400):
+    sizes = {"sheet_and_keys": 10_000, "fold": 10_000}
+    sizes |= dict.fromkeys(("differences", "report", "publish"), 400)
+    for work, count in sizes.items():
         usual, large = (isolated(f"scale.{work}", size) for size in (count, 10 * count))
         yield Comparison(f"{work}, {count} photographs", usual, "ours on ten times as many", large)
     photographs = _photographs("idrid-grading", data_dir)

@@ -5,6 +5,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
+import PIL.Image
 
 from benchmarks.timing import Timing, python, seconds
 from fundusflow.datasets.fingerprints import BITS
@@ -12,13 +13,23 @@ from fundusflow.datasets.manifest import Sample
 from fundusflow.datasets.own import OwnDataset
 from fundusflow.datasets.selection import Experiment, select
 from fundusflow.datasets.splits import Fold
+from fundusflow.evaluation.choice import Chosen
 from fundusflow.evaluation.differences import paired_differences
+from fundusflow.evaluation.evaluate import Scoring
 from fundusflow.evaluation.grading import grading_statistics
-from fundusflow.evaluation.scores import write_scores
+from fundusflow.evaluation.scores import METRICS_FILE, OVERLAYS_FOLDER, write_scores
 from fundusflow.evaluation.stacks import stacked
 from fundusflow.exporters.export import export as export_folder
+from fundusflow.receipts import write_receipt
+from fundusflow.reporting.duplicates import list_duplicates
+from fundusflow.reporting.export import read_results, write_tables
+from fundusflow.reporting.overview import Overview
+from fundusflow.reporting.report import render_report
+from fundusflow.runs import RECORD_FILE, SCORES_FOLDER, RunId, RunRecord, begin_run
 from fundusflow.study.digests import Digests
 from fundusflow.tasks.findings import Findings, Grade
+
+OVERVIEW = Overview(study="site", budget="none", synthetic=True, homes={}, missing=[], left_out=[])
 
 
 def sheet_and_keys(count: int) -> Timing:
@@ -41,15 +52,35 @@ def fold(count: int) -> Timing:
 
 def differences(count: int) -> Timing:
     """Among 20 graders, half of which have left out a photograph."""
-    samples, rng = _samples(count), np.random.default_rng(0)
+    samples = _samples(count)
     with TemporaryDirectory() as name:
-        folders = [Path(name, str(run)) for run in range(20)]
-        for run, folder in enumerate(folders):
-            about = dict.fromkeys(("method", "name", "trained_on", "budget"), f"run-{run}")
-            about |= {"seed": 0, "synthetic": True, "dataset": "site", "split": "test"}
-            graded = [(sample, _graded(sample, rng)) for sample in samples[run % 2 :]]
-            write_scores(folder, stacked(graded), ("grade",), about, "")
-        return Timing(seconds(lambda: paired_differences(folders)))
+        scores = [_scored_run(Path(name), run, samples[run % 2 :]) for run in range(20)]
+        return Timing(seconds(lambda: paired_differences(scores)))
+
+
+def report(count: int) -> Timing:
+    """The tables and the report of five graders."""
+    datasets = {"site": _samples(count)}
+    with TemporaryDirectory() as name:
+        results, duplicates = Path(name), Path(name, "duplicates.csv")
+        scores = [_scored_run(results, run, datasets["site"]) for run in range(5)]
+        study = OVERVIEW, scores, [folder.parents[1] for folder in scores]
+        list_duplicates(datasets).to_csv(duplicates, index=False)
+
+        def write() -> None:
+            write_tables(*study, datasets, results / "tables")
+            render_report(read_results(*study, results / "tables"), datasets, duplicates, [])
+
+        return Timing(seconds(write))
+
+
+def publish(count: int) -> Timing:
+    """Five graders, into a new store of MLflow."""
+    samples, command = _samples(count), ("-m", "fundusflow", "publish", "results/site")
+    with TemporaryDirectory() as name:
+        for run in range(5):
+            _scored_run(Path(name, "results", "site"), run, samples)
+        return Timing(seconds(lambda: python(*command, folder=Path(name))))
 
 
 def export(photographs: list[Path]) -> Timing:
@@ -73,6 +104,23 @@ def _samples(count: int) -> list[Sample]:
         )
         for number in range(count)
     ]
+
+
+def _scored_run(results: Path, seed: int, samples: list[Sample]) -> Path:
+    """The folder of scores of a made-up grader."""
+    name, rng = f"grader-{seed}", np.random.default_rng(seed)
+    run = RunId(method=name, name=name, budget=OVERVIEW.budget, synthetic=True)
+    folder = results / "runs" / run.folder
+    begin_run(folder, RunRecord(**dict(run), version=name, code_version="", parameters={}))
+    write_receipt(folder, name, [RECORD_FILE])
+    scores = folder / SCORES_FOLDER / "site.test"
+    (scores / OVERLAYS_FOLDER).mkdir(parents=True)
+    for sample in samples:
+        PIL.Image.new("RGB", (16, 16)).save(scores / OVERLAYS_FOLDER / f"{sample.id}.jpg")
+    about = Scoring(run, ("grade",), "site", Chosen(samples, "test", ""), name).about
+    write_scores(scores, stacked([(s, _graded(s, rng)) for s in samples]), ("grade",), about, "")
+    write_receipt(scores, name, [METRICS_FILE])
+    return scores
 
 
 def _graded(sample: Sample, rng: np.random.Generator) -> dict[tuple[str, str], np.ndarray]:

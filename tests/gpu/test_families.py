@@ -4,6 +4,7 @@ The tolerances hold between a CPU's number formats. They have not met a GPU yet.
 """
 
 import subprocess
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import jobs
@@ -20,10 +21,12 @@ from fundusflow.datasets.manifest import write_manifest
 from fundusflow.datasets.synthetic import PhantomSet, write_phantoms
 from fundusflow.evaluation.counts import confusion, dice
 from fundusflow.imaging.photograph import Photograph
+from fundusflow.inference import network
+from fundusflow.inference.int8 import INT8
 from fundusflow.inference.method import Options
 from fundusflow.inference.model_file import read_card, read_weights
 from fundusflow.inference.shipped import SHIPPED
-from fundusflow.models import load_method
+from fundusflow.models import family_of, load_method
 from fundusflow.models.compact.resnet_unet import ResNetTrunk
 from fundusflow.models.grader.settings import GraderJob
 from fundusflow.models.overview.settings import OverviewJob
@@ -145,6 +148,18 @@ def test_the_shipped_weights_on_several_photographs_at_once(device, retina):
     assert found["status"].tolist() == wanted["status"].tolist() == ["ok", "ok"]
     for column, tolerance in {"dr_probability": 0.1, "disc_x": 5, "fovea_x": 10}.items():
         assert found[column].tolist() == pytest.approx(wanted[column].tolist(), abs=tolerance)
+
+
+def test_photographs_get_in_a_batch_what_they_get_alone(device, retina, monkeypatch):
+    monkeypatch.setattr(network, "BATCHING_DEVICES", (torch.device(device).type,))
+    path = SHIPPED["shipped-landmarks"]
+    weights = {name: array for name, array in read_weights(path).items() if name != INT8}
+    method = family_of(path).module("method").load(read_card(path), weights, Options(device))
+    photographs = [Photograph.of(rgb) for rgb in (retina, retina[:, ::-1].copy()) * 3]
+    with ThreadPoolExecutor(1 if device == "mps" else len(photographs)) as pool:
+        together = list(pool.map(method, photographs))
+    for found, photograph in zip(together, photographs, strict=True):
+        assert found.landmarks["disc"] == pytest.approx(method(photograph).landmarks["disc"], abs=2)
 
 
 @pytest.mark.skipif(torch.cuda.device_count() < 2, reason="needs two GPUs")

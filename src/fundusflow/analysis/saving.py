@@ -11,7 +11,7 @@ from fundusflow.analysis.result import Analysis
 from fundusflow.analysis.tables import as_csv
 from fundusflow.analysis_folder import Result, marks_digest
 from fundusflow.files import file_digest
-from fundusflow.imaging.arrays import Image, Mask
+from fundusflow.imaging.arrays import Image
 from fundusflow.imaging.crop import no_wider
 from fundusflow.imaging.overlay import overlay
 from fundusflow.imaging.png import mask_as_png
@@ -69,14 +69,13 @@ def _gallery_script(analysis: Analysis) -> str:
 
 def _preview_and_overlay(analysis: Analysis) -> tuple[Image, Image]:
     step = math.ceil(analysis.rgb.shape[1] / PREVIEW_WIDTH)  # OpenCV is quick at whole factors
-    preview = cv2.resize(analysis.rgb, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
-    masks = {label: _sampled(mask, preview) for label, mask in analysis.findings.masks.items()}
-    return preview, overlay(preview, masks, analysis.findings.landmarks, 1 / step)
 
+    def shrunk(image: Image) -> Image:
+        return cv2.resize(image, None, fx=1 / step, fy=1 / step, interpolation=cv2.INTER_AREA)
 
-def _sampled(mask: Mask, like: Image) -> Mask:
-    size = like.shape[1::-1]
-    return cv2.resize(mask.view(np.uint8), size, interpolation=cv2.INTER_NEAREST).view(bool)
+    preview, findings = shrunk(analysis.rgb), analysis.findings
+    masks = {k: shrunk(mask.view(np.uint8)).view(bool) for k, mask in findings.masks.items()}
+    return preview, overlay(preview, masks, findings.landmarks, 1 / step)
 
 
 def _write_picture(path: Path, image: Image) -> None:

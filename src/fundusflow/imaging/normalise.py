@@ -51,7 +51,12 @@ def even_contrast(rgb: Image, field: Mask) -> Image:
     fine, coarse = (cv2.GaussianBlur(green, (0, 0), side * share) for share in VESSEL_SCALES)
     strength = cv2.mean(cv2.absdiff(fine, coarse), erode(field, side // 25).view(np.uint8))[0]
     gain = VESSEL_STRENGTH / max(strength, VESSEL_STRENGTH / MAX_GAIN)
-    return cv2.transform(rgb, np.c_[gain * np.eye(3), (1 - gain) * np.array(RETINA_COLOUR)])
+    return scale_detail(rgb, np.full(3, gain))
+
+
+def scale_detail(rgb: Image, gains: np.ndarray) -> Image:
+    """Multiply an evenly lit picture's contrast by a gain for each channel."""
+    return cv2.transform(rgb, np.c_[np.diag(gains), (1 - gains) * RETINA_COLOUR])
 
 
 def _background(rgb: Image, inside: Mask, scale: float) -> Image:

@@ -48,7 +48,8 @@ class Photograph:
     def cropped(self, diameter: int) -> Cropped:
         """The field of view, cropped and scaled to this diameter."""
         transform = CropTransform.around(self.field, diameter)
-        is_far_smaller = min(np.divide(self._halved.shape[1::-1], transform.size)) >= 2
+        left, top, right, bottom = self.field.box
+        is_far_smaller = min(np.divide((right - left, bottom - top), transform.size)) >= 4
         rgb = resize(self._halved, transform.size) if is_far_smaller else transform.crop(self.rgb)
         centre = transform.crop_point((self.field.x, self.field.y))
         field = circle(rgb.shape, centre, diameter / 2)

@@ -1,7 +1,6 @@
 """What all networks have in common: their input, and being made ready to run."""
 
 import math
-from functools import partial
 from itertools import pairwise
 from typing import TypeVar
 
@@ -10,12 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from fundusflow.imaging.normalise import RETINA_COLOUR
+from fundusflow.inference.batching import Batching
 from fundusflow.inference.hardware import autocast
 from fundusflow.inference.model_file import Weights
-from fundusflow.inference.runner import MaskRunner
+from fundusflow.inference.runner import MaskRunner, Run
 
 LESION_PRIOR_LOGIT = math.log(0.02)  # starting at the lesions' rarity saves learning it
 IMAGENET_CONTRAST = 24  # grey levels; makes a retina's detail about as strong as ImageNet's
+BATCHING_DEVICES = ("cuda",)  # on a CPU, each photograph has a core of its own
 
 
 class Network(nn.Module):
@@ -61,16 +62,20 @@ def ready(network: AnyNetwork, weights: Weights, device: torch.device) -> AnyNet
     return network.to(device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-@torch.inference_mode()
-def run_on(network: Network, images: np.ndarray) -> np.ndarray:
-    """A ready network's logits for a batch of images."""
+def on_arrays(network: Network) -> Run:
+    """A ready network as a function from images to logits, which threads may share."""
     device = next(network.parameters()).device
-    with autocast(device):
-        return network.logits(torch.from_numpy(images).to(device)).cpu().numpy()
+
+    @torch.inference_mode()
+    def run(images: np.ndarray) -> np.ndarray:
+        with autocast(device):
+            return network.logits(torch.from_numpy(images).to(device)).cpu().numpy()
+
+    return Batching(run) if device.type in BATCHING_DEVICES else run
 
 
 def as_runner(network: SegmentationNetwork) -> MaskRunner:
-    return MaskRunner(partial(run_on, network), network.outputs, network.stride)
+    return MaskRunner(on_arrays(network), network.outputs, network.stride)
 
 
 def fold_norms(network: nn.Module) -> None:

@@ -3,7 +3,6 @@
 import shutil
 import sys
 from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -35,10 +34,10 @@ def load_network(build: Callable[[], "Network"], weights: Weights, device: str) 
         return Int8Network(weights[INT8])
 
     from fundusflow.inference.hardware import choose_device
-    from fundusflow.inference.network import ready, run_on
+    from fundusflow.inference.network import on_arrays, ready
 
     own = {name: array for name, array in weights.items() if name != INT8}
-    return partial(run_on, ready(build(), own, choose_device(device)))
+    return on_arrays(ready(build(), own, choose_device(device)))
 
 
 def _is_cpu(device: str) -> bool:

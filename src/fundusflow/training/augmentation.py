@@ -9,7 +9,7 @@ import numpy as np
 
 from fundusflow.imaging.arrays import Image, widened
 from fundusflow.imaging.crop import resize
-from fundusflow.imaging.normalise import RETINA_COLOUR
+from fundusflow.imaging.normalise import scale_detail
 from fundusflow.training.settings import Augmentation
 
 ELASTIC_SMOOTHNESS = 8  # pixels
@@ -73,7 +73,7 @@ class Augmenter:
         if rng.random() < 2 * self.limits.camera:
             # Cameras and pigments differ most in how much detail each channel shows.
             gains = np.exp(rng.normal(0, (0.35, 0.2, 0.45)) + rng.normal(0, 0.15))
-            rgb = _scale_detail(rgb, gains)
+            rgb = scale_detail(rgb, gains)
         if rng.random() < self.limits.coarse:
             side = round(len(rgb) / rng.uniform(2, 3))
             rgb = resize(resize(rgb, (side, side)), flags.shape[::-1])
@@ -82,9 +82,5 @@ class Augmenter:
         # Even light leaves the inside of a huge haemorrhage smooth, and haze must not pass for one.
         if rng.random() < self.limits.haze:
             blurred = cv2.GaussianBlur(rgb, (0, 0), rng.uniform(1.5, 5))
-            rgb = _scale_detail(blurred, np.full(3, rng.uniform(0.5, 1)))
+            rgb = scale_detail(blurred, np.full(3, rng.uniform(0.5, 1)))
         return rgb, flags
-
-
-def _scale_detail(rgb: Image, gains: np.ndarray) -> Image:
-    return cv2.transform(rgb, np.c_[np.diag(gains), (1 - gains) * RETINA_COLOUR])

@@ -3,10 +3,10 @@ import torch
 
 from fundusflow.imaging.crop import resize
 from fundusflow.imaging.photograph import Photograph
-from fundusflow.inference.hardware import autocast, choose_device
+from fundusflow.inference.hardware import choose_device
 from fundusflow.inference.method import Method, Options
 from fundusflow.inference.model_file import ModelCard, Weights
-from fundusflow.inference.network import ready
+from fundusflow.inference.network import on_arrays, ready
 from fundusflow.models.basu_dcnn.network import Dcnn
 from fundusflow.models.basu_dcnn.settings import DcnnModel
 from fundusflow.tasks.findings import Findings, Grade
@@ -14,15 +14,13 @@ from fundusflow.tasks.findings import Findings, Grade
 
 def load(card: ModelCard, weights: Weights, options: Options) -> Method:
     model, device = DcnnModel(**card.settings), choose_device(options.device)
-    network = ready(Dcnn(model), weights, device)
+    run = on_arrays(ready(Dcnn(model), weights, device))
 
-    @torch.inference_mode()
     def diagnose(photograph: Photograph) -> Findings:
         image = resize(photograph.rgb, (model.side, model.side))
         views = np.stack([image, image[:, ::-1]] if options.tta else [image])
-        with autocast(device):
-            logits = network(torch.from_numpy(views).to(device))
-        chance = float(logits.cpu().double().sigmoid().mean())
+        logits = torch.from_numpy(run(views))
+        chance = float(logits.double().sigmoid().mean())
         return Findings(grades={"grade": Grade(None, (chance,))})
 
     return diagnose
