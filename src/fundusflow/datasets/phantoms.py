@@ -133,7 +133,8 @@ def _photograph(
     rgb = pigment * (macula + 0.025 * mottle(14) + 0.015 * mottle(70))[..., None]
     for label, (factor, softness) in LOOKS.items():
         cover = cv2.GaussianBlur(masks[label].astype(float), (0, 0), softness * canvas.diameter)
-        rgb *= 1 + cover[..., None] * (np.array(factor) - 1) * rng.uniform(0.8, 1)
+        covered = np.nonzero(cover)
+        rgb[covered] *= 1 + cover[covered][:, None] * (np.array(factor) - 1) * rng.uniform(0.8, 1)
     lamp = complex(*rng.normal(0, 0.08, 2))
     light = rng.uniform(0.75, 1.1) * (1 - rng.uniform(0.9, 1.6) * canvas.distance(lamp) ** 2)
     rgb = rgb * (light.clip(0.15) * field)[..., None] + rng.normal(2, 1.5, rgb.shape)
