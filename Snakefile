@@ -23,6 +23,13 @@ rule all:
         RESULTS / "report.html",
 
 
+rule datasets:
+    """Only the downloads, the manifests and the leak check."""
+    input:
+        all_manifests,
+        RESULTS / "duplicates.csv",
+
+
 rule playout:
     """Playout's network and its two baselines."""
     input:
@@ -64,7 +71,7 @@ onstart:
 
 
 onsuccess:
-    session.succeed()
+    session.succeed(targets={job.name for job in workflow.dag.targetjobs})
 
 
 onerror:

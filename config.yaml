@@ -4,7 +4,7 @@
 
 study: full # or demo, or release; results go to results/<study>/
 
-data_dir: data # holds the folders idrid, drive, diaretdb1, e-ophtha, hrf and chase_db1
+data_dir: data # holds the folders idrid, drive, diaretdb1, e-ophtha, hrf, chase_db1 and deepdrid
 download: true # false: never use the network
 sources: {} # ARCHIVE: URL, for another address; docs/datasets.md names the archives
 datasets: [idrid-lesions, idrid-grading, drive, diaretdb1, e-ophtha, hrf, chase_db1, deepdrid]

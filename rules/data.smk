@@ -20,7 +20,7 @@ checkpoint download:
 rule manifest:
     """A public dataset as one table, with a digest and a fingerprint of each photograph."""
     input:
-        RECHECK,
+        once_downloaded,
     output:
         RESULTS / "manifests/{dataset}.csv",
     log:

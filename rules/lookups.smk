@@ -1,6 +1,12 @@
 # Input functions and params of single rules, in the order of the rules' files.
 
 
+def once_downloaded(wildcards):
+    """Only an input function may wait for a download, which the rule's params need too."""
+    plan.availability.local(wildcards.dataset)
+    return RECHECK
+
+
 def own_content(wildcards):
     """What the sheet says, however it is laid out, and the files that it names."""
     listing = study.own_datasets[wildcards.dataset].listing

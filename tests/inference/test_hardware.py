@@ -39,6 +39,7 @@ def cards(tmp_path, monkeypatch):
         ("580.65.06", "7.0", NO_KERNEL, "pip install torch=="),
         ("535.104.05", "8.0", OLD_DRIVER, "pip install torch=="),
         ("570.86", "12.0", OLD_DRIVER, "update its driver"),
+        ("470.82.01", "7.0", OLD_DRIVER, "V100, also needs `pip install torch=="),
         ("580.65.06", "9.0", "CUDA error: out of memory", "Another program"),
     ],
 )
@@ -48,6 +49,15 @@ def test_an_unusable_gpu_is_explained(driver, level, error, remedy, cards, capsy
         hardware.choose_device("cuda")
     assert [hardware.choose_device("auto").type for _ in range(2)] == ["cpu", "cpu"]
     assert capsys.readouterr().err.count(remedy) == 1
+
+
+def test_a_gpu_that_a_build_without_cuda_leaves_idle_is_mentioned(cards, monkeypatch, capsys):
+    cards("580.65.06", "9.0", "Torch not compiled with CUDA enabled")
+    monkeypatch.delenv("CUDA_VISIBLE_DEVICES", raising=False)
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setattr(torch.cuda, "device_count", lambda: 0)
+    assert hardware.choose_device("auto").type == "cpu"
+    assert "a build of torch that has CUDA" in capsys.readouterr().err
 
 
 def test_each_process_tries_only_its_own_gpu(cards, monkeypatch):

@@ -30,7 +30,10 @@ def test_a_cohort_runs_in_shards_on_a_cluster_and_grows(tmp_path, monkeypatch):
 
     finished = {path: path.stat().st_mtime_ns for path in folder.glob("findings/*/disc.png")}
     save(tmp_path / "eyes/6.png", phantom(6).rgb)
-    assert snakemake(tmp_path, "cohort", cohort=cohort).count("(Rule: cohort_shard)") == 1
+    output = snakemake(tmp_path, "cohort", cohort=cohort)
+    assert output.count("(Rule: cohort_shard)") == 1
+    assert "See summary.csv" in output
+    assert "is missing" not in output
     assert {path: path.stat().st_mtime_ns for path in finished} == finished
     assert "eyes/6.png" in (folder / "index.html").read_text()
 

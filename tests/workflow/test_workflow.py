@@ -155,6 +155,17 @@ def test_without_data_one_message_points_to_the_demo(tmp_path):
         assert "Traceback" not in output
 
 
+@pytest.mark.parametrize("target", ["datasets", "results/full/manifests/chase_db1.csv"])
+def test_a_dataset_is_downloaded_without_training(target, public_data, tmp_path):
+    hosted = {"/chase": pack(public_data / "chase_db1", tmp_path / "host.zip").read_bytes()}
+    with serve(hosted) as (address, _):
+        sources = {"chase_db1": f"{address}/chase"}
+        snakemake(tmp_path, target, download=True, datasets=["chase_db1"], sources=sources)
+    manifest = pd.read_csv(tmp_path / "results/full/manifests/chase_db1.csv")
+    assert set(manifest["id"]) == {path.stem for path in public_data.glob("chase_db1/**/*.jpg")}
+    assert not (tmp_path / "results/full/runs").exists()
+
+
 def test_the_demo_and_the_side_targets_plan_without_data(tmp_path):
     output = snakemake(tmp_path, "--dry-run", "all", "ablation", "seeds", study="demo")
     assert {"phantoms", "train", "fit_grader"} <= planned_rules(output)

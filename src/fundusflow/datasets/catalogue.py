@@ -64,7 +64,7 @@ class LocalDataset:
         local = self
         if self._packed():
             # The parts of one dataset share a folder, and their jobs run side by side.
-            with FileLock(self.folder.root / ".unpacking"):
+            with FileLock(self.folder.root / ".lock"):
                 while packed := (local := LocalDataset(self.dataset, self.data_dir))._packed():
                     archives.unpack(packed[0])
         samples = self.dataset.read(local.folder)

@@ -9,7 +9,7 @@ import torch
 
 from fundusflow.errors import FundusflowError, is_out_of_memory
 from fundusflow.inference.allocator import keep_freed_memory
-from fundusflow.nvidia import CUDA_12_BUILD, needs_cuda_12
+from fundusflow.nvidia import CUDA_12_BUILD, local_gpus, needs_cuda_12
 
 
 def choose_device(name: str) -> torch.device:
@@ -20,7 +20,7 @@ def choose_device(name: str) -> torch.device:
         raise FundusflowError(f"'{name}' is no device. Choose auto, cpu, cuda, cuda:N or mps.")
     device = torch.device(name)
     if device.type == "cuda" and (problem := cuda_problem(device.index)):
-        raise FundusflowError(f"{problem} Or choose the device cpu.")
+        raise FundusflowError(f"{problem} Or use `--device cpu`; for a study, `device=cpu`.")
     if device.type == "mps" and not torch.backends.mps.is_available():
         raise FundusflowError("torch finds no Apple GPU, which mps needs. Choose the device cpu.")
     if device.type == "cpu":
@@ -63,7 +63,7 @@ def autocast(device: torch.device) -> torch.autocast:
 
 @cache
 def _automatic() -> str:
-    if not torch.cuda.device_count():
+    if not (torch.cuda.device_count() or local_gpus()):  # a build without CUDA counts none
         return "cpu"
     if problem := cuda_problem():
         print(f"{problem} Using the CPU meanwhile.", file=sys.stderr)
@@ -85,4 +85,7 @@ def _remedy(error: Exception) -> str:
         return f"This GPU or its driver needs another build: `pip install {CUDA_12_BUILD}`."
     if not torch.version.cuda:
         return "Install a build of torch that has CUDA."
-    return "Check that nvidia-smi lists a GPU, and update its driver to version 580 or later."
+    return (
+        "Check that nvidia-smi lists a GPU, and update its driver to version 580 or later. A card "
+        f"older than the T4, such as a V100, also needs `pip install {CUDA_12_BUILD}`."
+    )

@@ -94,10 +94,14 @@ class Session:
         # At the exit, so that the cause comes after all that Snakemake has to say.
         atexit.register(_say, *self._replacements(), *self._failures())
 
-    def succeed(self) -> None:
+    def succeed(self, targets: set[str]) -> None:
         self.freshness.remove_stale_tables()
         remove_unused_arrays(self.results / "prepared")
         self.publisher.communicate()
+        if "cohort" in targets:
+            _say(f"See summary.csv and index.html in {self.results / 'cohort'}.")
+        if targets == {"cohort"}:  # which needs no dataset, and makes no run
+            return
         _say(*self._replacements(), *self.plan.shortfall(), f"The results are in {self.results}.")
         if self.publisher.returncode == 0:
             _say("`fundusflow ui` opens the runs in MLflow.")
