@@ -22,6 +22,8 @@ RECHECK = session.freshness.recheck
 digests = Digests(STATE / "digests.json")
 TABLES = {name: "tables" if name == "all" else f"tables-{name}" for name in TARGETS}
 TARGET_OF = {folder: name for name, folder in TABLES.items()}
+# Training and all that it waits for go first, so that short jobs are left to fill the last cores.
+TOWARDS_TRAINING = 1
 
 
 wildcard_constraints:

@@ -27,6 +27,7 @@ rule manifest:
         RESULTS / "logs/manifest.{dataset}.log",
     wildcard_constraints:
         dataset=one_of(DATASETS),
+    priority: TOWARDS_TRAINING
     conda:
         ENVIRONMENT
     params:
@@ -49,6 +50,7 @@ rule own_manifest:
         RESULTS / "logs/manifest.{dataset}.log",
     wildcard_constraints:
         dataset=one_of(study.own_datasets),
+    priority: TOWARDS_TRAINING
     conda:
         ENVIRONMENT
     params:
@@ -72,6 +74,7 @@ rule phantoms:
         RESULTS / "logs/phantoms.{dataset}.log",
     wildcard_constraints:
         dataset=one_of(study.phantoms),
+    priority: TOWARDS_TRAINING
     conda:
         ENVIRONMENT
     params:
@@ -105,6 +108,7 @@ rule encoder:
         RESULTS / "encoders/{encoder}.safetensors",
     log:
         RESULTS / "logs/encoder.{encoder}.log",
+    priority: TOWARDS_TRAINING
     localrule: True
     conda:
         ENVIRONMENT

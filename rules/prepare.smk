@@ -12,6 +12,7 @@ rule select:
         RESULTS / "experiments/{experiment}.csv",
     log:
         RESULTS / "logs/select.{experiment}.log",
+    priority: TOWARDS_TRAINING
     conda:
         ENVIRONMENT
     params:
@@ -32,6 +33,7 @@ rule prepare:
         RESULTS / "prepared/{experiment}.json",
     log:
         RESULTS / "logs/prepare.{experiment}.log",
+    priority: TOWARDS_TRAINING
     conda:
         ENVIRONMENT
     params:
@@ -55,6 +57,7 @@ rule teach:
         experiment=one_of(
             k for k, run in plan.selections.items() if run.job.preparation.pseudo_labels
         ),
+    priority: TOWARDS_TRAINING
     conda:
         ENVIRONMENT
     threads: network_threads(4)

@@ -12,7 +12,7 @@ rule train:
         RESULTS / "runs/{method}.{experiment}.seed{seed}/.done",
     log:
         RESULTS / "logs/{method}.{experiment}.seed{seed}.log",
-    priority: 1
+    priority: TOWARDS_TRAINING
     conda:
         ENVIRONMENT
     threads: network_threads(8, study.gpus_per_job)
