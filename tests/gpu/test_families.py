@@ -41,6 +41,7 @@ JOBS = {
     "kappa": jobs.playout("kappa"),
     "crf": jobs.playout("crf"),
     "compact": jobs.compact(model={"outputs": LESIONS}, epochs=2),
+    "muon": jobs.compact(model={"outputs": LESIONS}, epochs=2, optimiser="muon"),
     "dcnn": jobs.dcnn(),
     "classifier": jobs.classifier(),
 }

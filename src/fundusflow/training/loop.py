@@ -5,6 +5,7 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sized
+from functools import partial
 from typing import Any, NamedTuple
 
 import pytorch_lightning as pl
@@ -18,11 +19,17 @@ from fundusflow.inference.model_file import Weights
 from fundusflow.inference.network import Network
 from fundusflow.training.checkpoints import Progress, whole_checkpoint
 from fundusflow.training.job import Work
+from fundusflow.training.muon import Muon
 from fundusflow.training.parallel import LocalDdp, own_share
-from fundusflow.training.settings import NetworkJob
+from fundusflow.training.settings import NetworkJob, Optimiser
 
 WEIGHT_DECAY = 0.02
 WARM_UP_SHARE = 0.099  # never exactly one step, at which torch divides by zero
+OPTIMISERS: dict[Optimiser, Callable[..., torch.optim.Optimizer]] = {
+    "adamw": partial(torch.optim.AdamW, fused=True),
+    # Fused, it would get float16's gradients still scaled, overflows included.
+    "muon": partial(Muon, foreach=True),
+}
 
 
 class Examples(NamedTuple):
@@ -54,12 +61,12 @@ class Learner(pl.LightningModule):
     def log_epoch(self, values: dict[str, torch.Tensor], batch: int) -> None:
         self.log_dict(values, on_step=False, on_epoch=True, batch_size=batch, sync_dist=True)
 
-    def one_cycle(self, groups: list[tuple[list[torch.nn.Parameter], float]]) -> Any:
-        """AdamW for groups of parameters, each with its highest rate."""
-        optimiser = torch.optim.AdamW(
-            [{"params": parameters} for parameters, _ in groups],
-            weight_decay=WEIGHT_DECAY,
-            fused=True,
+    def one_cycle(
+        self, groups: list[tuple[list[torch.nn.Parameter], float]], kind: Optimiser = "adamw"
+    ) -> Any:
+        """An optimiser for groups of parameters, each with its highest rate."""
+        optimiser = OPTIMISERS[kind](
+            [{"params": parameters} for parameters, _ in groups], weight_decay=WEIGHT_DECAY
         )
         cycle = torch.optim.lr_scheduler.OneCycleLR(
             optimiser,

@@ -1,6 +1,6 @@
 """What a training job is told, readable without importing torch."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
@@ -10,6 +10,7 @@ from fundusflow.runs import RunId
 from fundusflow.schema import Strict
 
 Share = Annotated[float, Field(ge=0, le=1)]
+Optimiser = Literal["adamw", "muon"]
 
 
 class Augmentation(Strict):

@@ -64,7 +64,8 @@ class CompactLearner(SegmentationLearner):
         for name, parameter in self.network.body.named_parameters():
             (encoder if name.startswith("encoder.") else rest).append(parameter)
         share = ENCODER_RATE_SHARE if self.is_pretrained else 1
-        return self.one_cycle([(rest, self.job.rate), (encoder, share * self.job.rate)])
+        groups = [(rest, self.job.rate), (encoder, share * self.job.rate)]
+        return self.one_cycle(groups, self.job.optimiser)
 
 
 def train(job: CompactJob, work: Work) -> Trained:

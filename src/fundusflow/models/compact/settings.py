@@ -11,7 +11,14 @@ from fundusflow.models.recipe import Context, Recipe
 from fundusflow.own_code import OwnCode
 from fundusflow.schema import Strict, one_of
 from fundusflow.targets import LESIONS, MASK_LABELS, SPOTS, findings_of
-from fundusflow.training.settings import Augmentation, PatchJob, Preparation, Sampling, Share
+from fundusflow.training.settings import (
+    Augmentation,
+    Optimiser,
+    PatchJob,
+    Preparation,
+    Sampling,
+    Share,
+)
 
 SHIPPED_ENCODER = "resnet18.tv_in1k"
 DEFAULT_VIEW = Preprocessing(diameter=1280, light_window=0.3)
@@ -53,6 +60,7 @@ class CompactJob(PatchJob):
     model: CompactModel
     loss: OwnCode | None = None
     from_imagenet: bool = False
+    optimiser: Optimiser = "adamw"
 
     @property
     def preparation(self) -> Preparation:
@@ -109,6 +117,7 @@ class CompactRecipe(Recipe):
     iterations: PositiveInt = 250
     epochs: PositiveInt = 4
     rate: PositiveFloat = 0.0005
+    optimiser: Optimiser = "adamw"
     validation_patches: PositiveInt = 250
 
     @property
@@ -145,6 +154,7 @@ class CompactRecipe(Recipe):
             sampling=sampling,
             epochs=self.epochs * context.epochs_factor,
             processes=context.processes,
+            optimiser=self.optimiser,
             **self.model_dump(include={"batch", "iterations", "rate", "validation_patches"}),
         )
 
