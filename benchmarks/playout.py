@@ -56,7 +56,8 @@ def step(budget: str, steps: int, samples: list[Sample], way: str) -> Timing:
     with TemporaryDirectory() as folder:
         index = Path(folder, "index.json")
         prepared.prepare(samples, job.preparation, index, version="")
-        work = Work(samples, prepared.Prepared(index), index.parent)
+        # Named, since `auto` refuses the full budget on a CPU.
+        work = Work(samples, prepared.Prepared(index), index.parent, str(choose_device("auto")))
         patches = Patches(work.prepared, samples, job.labels, job.sampling, 0, augment=True)
         one = [patches[number] for number in range(job.batch)]
         if way == "plain":
