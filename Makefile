@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 DATA_DIR ?= data
 BIN := .venv/bin
 INSTALLED := .venv/installed
@@ -9,7 +9,8 @@ SNAKEFILES := Snakefile $(wildcard rules/*.smk)
 install: $(INSTALLED)
 
 # An older GPU or driver needs another build of torch, which nvidia.py then names.
-$(INSTALLED): pyproject.toml constraints.txt
+$(INSTALLED): pyproject.toml constraints.txt .python-version
+	@command -v $(PYTHON) > /dev/null || { echo "Install $(PYTHON), or give its path in PYTHON."; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]' \
 		$$(PYTHONPATH=src $(BIN)/python -m fundusflow.nvidia)

@@ -10,9 +10,7 @@ from multiprocessing import get_context
 from pathlib import Path
 from statistics import median
 from time import perf_counter
-from typing import NamedTuple, TypeVar
-
-Result = TypeVar("Result")
+from typing import NamedTuple
 
 
 class Timing(NamedTuple):
@@ -35,7 +33,7 @@ def _call(side: str, arguments: tuple[object, ...]) -> Timing:
     return timing._replace(peak_mb=max(usage.ru_maxrss for usage in usages) / unit)
 
 
-def timed(work: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
+def timed[Result](work: Callable[..., Result], *arguments: object) -> tuple[Result, float]:
     start = perf_counter()
     result = work(*arguments)
     if (torch := sys.modules.get("torch")) and torch.cuda.is_initialized():

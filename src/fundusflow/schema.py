@@ -2,13 +2,11 @@
 
 import difflib
 from collections.abc import Callable, Collection, Iterable, Mapping
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from fundusflow.errors import FundusflowError, listed
-
-Entry = TypeVar("Entry")
 
 
 class Strict(BaseModel):
@@ -36,7 +34,7 @@ class Strict(BaseModel):
             raise FundusflowError(message) from None
 
 
-def active(entries: Mapping[str, Entry | None]) -> dict[str, Entry]:
+def active[Entry](entries: Mapping[str, Entry | None]) -> dict[str, Entry]:
     """Config files merge key by key, so an entry is switched off by setting it to null."""
     return {name: entry for name, entry in entries.items() if entry is not None}
 

@@ -8,7 +8,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from operator import length_hint
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import cv2
 import psutil
@@ -22,10 +22,10 @@ WORKER_PIXELS, WORKER_BYTES = 16_000_000, 2**30
 GPU_WORKER_BYTES = 2 * WORKER_BYTES  # an estimate, with room for cuDNN's workspace
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
-Result = TypeVar("Result")
 
-
-def in_parallel(work: Callable[[Source], Result], sources: Iterable[Source]) -> list[Result]:
+def in_parallel[Result](
+    work: Callable[[Source], Result], sources: Iterable[Source]
+) -> list[Result]:
     """The result of each photograph, in order. The libraries free the GIL for threads.
 
     Args:
@@ -101,7 +101,7 @@ def _room_on_gpus() -> list[int]:
     return room
 
 
-def _alone(work: Callable[[Source], Result], source: Source) -> Result:
+def _alone[Result](work: Callable[[Source], Result], source: Source) -> Result:
     try:
         return work(source)
     except Exception as error:

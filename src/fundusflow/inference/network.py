@@ -2,7 +2,6 @@
 
 import math
 from itertools import pairwise
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -40,9 +39,6 @@ class SegmentationNetwork(Network):
     stride: int  # the sides of its images are multiples of this
 
 
-AnyNetwork = TypeVar("AnyNetwork", bound=Network)
-
-
 def contrast(images: Tensor, unit: float) -> Tensor:
     """The difference from an even retina, as a channels-last batch x RGB x height x width."""
     # Subtracting a whole row is several times as quick as one pixel at a time.
@@ -54,7 +50,9 @@ def load_weights(network: nn.Module, weights: Weights) -> None:
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
 
 
-def ready(network: AnyNetwork, weights: Weights, device: torch.device) -> AnyNetwork:
+def ready[AnyNetwork: Network](
+    network: AnyNetwork, weights: Weights, device: torch.device
+) -> AnyNetwork:
     """The network with these weights, in its fastest form, which can train no more."""
     network.eval().load(weights)
     if network.norms_follow_convolutions:

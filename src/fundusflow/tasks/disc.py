@@ -56,7 +56,7 @@ def _beside(disc: Point, shape: tuple[int, ...], diameter: int) -> np.ndarray:
         (y - disc[1]) / diameter / HEIGHT_SPREAD,
         (x - shape[1] / 2) / diameter / CENTRE_SPREAD,
     )
-    return np.exp(-sum(deviation**2 for deviation in deviations) / 2)
+    return np.asarray(np.exp(-sum(deviation**2 for deviation in deviations) / 2))
 
 
 def _centre(spot: Image, diameter: int, likely: np.ndarray | float) -> Point:
@@ -72,7 +72,7 @@ def _centre(spot: Image, diameter: int, likely: np.ndarray | float) -> Point:
 
 def only_one_disc(disc: Image, centre: Point | None) -> Image:
     """An eye has one disc: the region at its centre, or failing that the weightiest."""
-    _, regions = cv2.connectedComponents((disc > DISC_LEVEL).view(np.uint8))
+    regions: np.ndarray = cv2.connectedComponents((disc > DISC_LEVEL).view(np.uint8))[1]
     at_centre = regions[round(centre[1]), round(centre[0])] if centre else 0
     weights = np.bincount(regions.ravel(), disc.ravel() * (regions.ravel() > 0))
     return disc * (regions == (at_centre or weights.argmax()))

@@ -148,4 +148,6 @@ def _loader(
         num_workers=workers,
         pin_memory=device.type == "cuda",
         persistent_workers=workers > 0,
+        # Forked, the workers share the examples' tables and need not import torch again.
+        multiprocessing_context="fork" if workers else None,
     )

@@ -27,8 +27,8 @@ class GradedImages(Dataset[tuple[np.ndarray, np.float32]]):
         flip = False
         if self.seed is not None:
             rng = np.random.default_rng([self.seed, epoch])
-            place = rng.permutation(len(self.samples))[place]
-            flip = rng.random(len(self.samples))[place] < 0.5
+            place = int(rng.permutation(len(self.samples))[place])
+            flip = bool(rng.random(len(self.samples))[place] < 0.5)
         sample = self.samples[place]
         image = self.prepared.load(sample)
         return np.array(image[:, ::-1] if flip else image), np.float32(bool(sample.grade))

@@ -80,7 +80,7 @@ class QualityExamples:
 
     def _load(self, sample: Sample) -> Picture:
         rgb, flags = self.prepared.squared(sample, self.model.diameter)
-        landmarks = {}
+        landmarks: dict[str, Point] = {}
         for spot, name in SPOTS.items():
             rows, columns = np.nonzero(self.prepared.planes.mask(flags, spot))
             if len(rows):

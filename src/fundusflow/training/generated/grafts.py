@@ -26,7 +26,7 @@ class Donor(NamedTuple):
         healthy = (field & ~np.any(list(masks.values()), axis=0)).astype(np.float32)[..., None]
         sigma = SURROUNDINGS * len(rgb)
         light = cv2.GaussianBlur(rgb * healthy, (0, 0), sigma)
-        light /= cv2.GaussianBlur(healthy, (0, 0), sigma)[..., None] + 1e-6
+        light = light / (cv2.GaussianBlur(healthy, (0, 0), sigma)[..., None] + 1e-6)
         tint = (rgb + np.float32(8)) / (light + 8)  # the blue channel may be almost black
         numbered = {k: cv2.connectedComponents(m.view(np.uint8))[1] for k, m in masks.items()}
         return cls(tint, {label: each.astype(np.uint16) for label, each in numbered.items()})
