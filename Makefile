@@ -2,18 +2,20 @@ PYTHON ?= python$(shell cat .python-version)
 DATA_DIR ?= data
 BIN := .venv/bin
 INSTALLED := .venv/installed
+PINS := .venv/constraints.txt
 SNAKEFILES := Snakefile $(wildcard rules/*.smk)
 
 .PHONY: install demo bench test test-gpu test-minimum test-cluster test-label-studio lint ui weights
 
 install: $(INSTALLED)
 
-# An older GPU or driver needs another build of torch, which nvidia.py then names.
+# An older GPU or driver needs an older torch, which nvidia.py then names in place of its pins.
 $(INSTALLED): pyproject.toml constraints.txt .python-version
 	@command -v $(PYTHON) > /dev/null || { echo "Install $(PYTHON), or give its path in PYTHON."; exit 1; }
 	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --constraint constraints.txt --editable '.[dev]' \
-		$$(PYTHONPATH=src $(BIN)/python -m fundusflow.nvidia)
+	build=$$(PYTHONPATH=src $(BIN)/python -m fundusflow.nvidia) \
+		&& sed "$${build:+/^torch/d}" constraints.txt > $(PINS) \
+		&& $(BIN)/python -m pip install --constraint $(PINS) --editable '.[dev]' $$build
 	touch $@
 
 demo: $(INSTALLED)
@@ -21,7 +23,7 @@ demo: $(INSTALLED)
 
 # CASES picks some; see docs/speed.md. pydensecrf2 needs a C++ compiler.
 bench: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[bench]'
+	$(BIN)/python -m pip install --quiet --constraint $(PINS) --editable '.[bench]'
 	$(BIN)/python -m benchmarks --data-dir '$(DATA_DIR)' $(CASES)
 
 test: $(INSTALLED)

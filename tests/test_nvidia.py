@@ -68,14 +68,16 @@ def test_make_install_asks_pip_for_that_build(level, extra, tmp_path, monkeypatc
     python = f"""if [ "$2" = pip ]; then echo "$@" > asked; else {sys.executable} -S "$@"; fi"""
     (tmp_path / ".venv/bin").mkdir(parents=True)
     install(tmp_path / ".venv/bin", monkeypatch, python=python)
-    for name in "Makefile", "pyproject.toml", "constraints.txt":
+    for name in "Makefile", "pyproject.toml", "constraints.txt", ".python-version":
         shutil.copy(ROOT / name, tmp_path)
     (tmp_path / "src").symlink_to(ROOT / "src")
     environment = {"PATH": os.environ["PATH"]}
     subprocess.run(["make", "install", "PYTHON=true"], cwd=tmp_path, env=environment, check=True)
     assert (tmp_path / "asked").read_text().partition(".[dev]")[2].split() == extra
-
-
-def test_that_build_is_of_the_pinned_release():
-    pins = (ROOT / "constraints.txt").read_text().split()
-    assert all(word.removesuffix("+cu126") in pins for word in CUDA_12_BUILD.split()[:2])
+    pinned = {
+        pin.split("==")[0] for pin in (tmp_path / ".venv/constraints.txt").read_text().split()
+    }
+    assert pinned & {"torch", "torchvision", "timm"} == {
+        "timm",
+        *([] if extra else ["torch", "torchvision"]),
+    }

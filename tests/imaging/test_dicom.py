@@ -117,6 +117,8 @@ def rgb(eye):
 @pytest.mark.parametrize("encoding", ENCODINGS)
 def test_every_encoding_reads_as_the_clean_copy(encoding, rgb, tmp_path):
     path = saved(ENCODINGS[encoding](rgb), tmp_path / "IM0001")
+    if encoding == "palette":  # which holds only 256 colours
+        rgb = np.asarray(Image.fromarray(rgb).quantize(256).convert("RGB"))
     assert np.abs(read_rgb(path).astype(int) - rgb).mean() < 1.6
     assert photograph_shape(path) == rgb.shape[:2]
     assert has_image_content(path)

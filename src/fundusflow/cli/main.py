@@ -38,4 +38,10 @@ def _spare_the_libraries_objects() -> None:
     """Searching them for garbage is 40% of the time that importing and leaving Lightning take."""
     young, middle, _ = gc.get_threshold()
     gc.set_threshold(young, middle, FULL_COLLECTION_EVERY)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_the_last_search)
+
+
+def _skip_the_last_search() -> None:
+    # Triton, which training imports, would list its objects as leaks below our last message.
+    if "triton" not in sys.modules:
+        gc.freeze()

@@ -25,7 +25,7 @@ SIDES: dict[str, Laterality] = {"L": "left", "R": "right"}
 PROGRESSIVE_JPEG = "1.2.840.10008.1.2.4.53", "1.2.840.10008.1.2.4.55"
 LOSSY_JPEG = uid.JPEGBaseline8Bit, uid.JPEGExtended12Bit, *PROGRESSIVE_JPEG
 LOSSLESS_JPEG = uid.JPEGLossless, uid.JPEGLosslessSV1
-START_OF_SCAN, END_OF_IMAGE = b"\xff\xda", b"\xff\xd9"
+END_OF_IMAGE = b"\xff\xd9"
 MAX_INFLATED_BYTES = 320 * 10**6  # the largest photograph, at 16 bits
 
 # pydicom's warnings may quote the header, and with it the patient.
@@ -127,10 +127,6 @@ def _samples(dataset: pydicom.Dataset) -> tuple[np.ndarray, bool]:
     # Decoding into this refuses a stream that is larger than the header says.
     out = np.empty(shape, np.uint8 if dataset.BitsAllocated == 8 else np.uint16)
     if syntax in uid.JPEGLSTransferSyntaxes:
-        if out.ndim == 3 and stream.partition(START_OF_SCAN)[2][2] == 1:  # a scan for each colour
-            planes = out.reshape(3, *size)
-            imagecodecs.jpegls_decode(stream, out=planes)
-            return np.moveaxis(planes, 0, -1), is_ybr
         return imagecodecs.jpegls_decode(stream, out=out), is_ybr
     if syntax in uid.JPEG2000TransferSyntaxes:
         return imagecodecs.jpeg2k_decode(stream, out=out), is_ybr
