@@ -12,6 +12,7 @@ from benchmarks.timing import Timing, isolated
 from fundusflow.datasets.catalogue import DATASETS, LocalDataset
 from fundusflow.datasets.manifest import Sample
 from fundusflow.errors import FundusflowError
+from fundusflow.nvidia import local_gpus
 
 
 class Comparison(NamedTuple):
@@ -88,7 +89,7 @@ def startup(_data_dir: Path) -> Comparisons:
 
 def playout(data_dir: Path) -> Comparisons:
     samples = _samples("idrid-lesions", data_dir)[:4]
-    for budget, steps in ("reduced", 60), ("full", 4):
+    for budget, steps in ("reduced", 60), ("full", 100 if local_gpus() else 4):
         loaded, ready, plain = (
             isolated("playout.step", budget, steps, samples, way)
             for way in ("loaded", "ready", "plain")

@@ -28,7 +28,7 @@ from fundusflow.training.job import Work
 from fundusflow.training.loop import Examples, fit
 from fundusflow.training.patches import Patches
 
-WARM_UP = 2
+WARM_UP = 20 if torch.cuda.is_available() else 2
 
 logging.getLogger("pytorch_lightning").setLevel(logging.ERROR)
 warnings.filterwarnings("ignore", module=".*lightning")

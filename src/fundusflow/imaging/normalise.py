@@ -41,7 +41,8 @@ def even_light(rgb: Image, field: Mask, view: Preprocessing) -> Image:
     exposure = sum(cv2.mean(background, inside.view(np.uint8))[:3])
     gain = min(MAX_GAIN, sum(RETINA_COLOUR) / max(exposure, 1))
     detail = cv2.subtract(rgb, background, mask=inside.view(np.uint8), dtype=cv2.CV_16S)
-    retina = np.tile(np.array(RETINA_COLOUR, np.int16), (*field.shape, 1))
+    row = np.full((1, field.shape[1], 3), RETINA_COLOUR, np.int16)
+    retina = row.repeat(len(field), axis=0)  # far quicker than filling pixel by pixel
     return cv2.addWeighted(detail, gain, retina, 1, 0, dtype=cv2.CV_8U)
 
 

@@ -1,6 +1,7 @@
 """What all networks have in common: their input, and being made ready to run."""
 
 import math
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -42,8 +43,14 @@ class SegmentationNetwork(Network):
 def contrast(images: Tensor, unit: float) -> Tensor:
     """The difference from an even retina, as a channels-last batch x RGB x height x width."""
     # Subtracting a whole row is several times as quick as one pixel at a time.
-    row = torch.tensor(RETINA_COLOUR, dtype=torch.float32).repeat(images.shape[2], 1)
-    return ((images - row.to(images.device)) / unit).permute(0, 3, 1, 2)
+    row = _retina_colour(images.device).repeat(images.shape[2], 1)
+    return ((images - row) / unit).permute(0, 3, 1, 2)
+
+
+@cache
+def _retina_colour(device: torch.device) -> Tensor:
+    """Copying it to a GPU in each pass would make the CPU wait for that GPU."""
+    return torch.tensor(RETINA_COLOUR, dtype=torch.float32, device=device)
 
 
 def load_weights(network: nn.Module, weights: Weights) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sized
 from functools import partial
 from typing import Any, NamedTuple
 
+import cv2
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
@@ -107,13 +108,19 @@ def fit(
         num_sanity_val_steps=0,
     )
     fresh = FreshIndices(training.per_epoch, lambda: progress.state["epochs"])
-    trainer.fit(
-        learner,
-        _loader(training.dataset, fresh, job, device),
-        _loader(validation.dataset, range(validation.per_epoch), job, device),
-        ckpt_path=whole_checkpoint(work.folder),
-        weights_only=True,
-    )
+    threads = cv2.getNumThreads()
+    # Each worker has one core. OpenCV's threads would not survive a fork, so they end before it.
+    cv2.setNumThreads(1 if loader_workers(device, job.processes) else threads)
+    try:
+        trainer.fit(
+            learner,
+            _loader(training.dataset, fresh, job, device),
+            _loader(validation.dataset, range(validation.per_epoch), job, device),
+            ckpt_path=whole_checkpoint(work.folder),
+            weights_only=True,
+        )
+    finally:
+        cv2.setNumThreads(threads)
     if not trainer.is_global_zero:
         sys.exit()
     return {name: value.numpy() for name, value in progress.state["weights"].items()}
