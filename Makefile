@@ -21,9 +21,12 @@ $(INSTALLED): pyproject.toml constraints.txt .python-version
 demo: $(INSTALLED)
 	$(BIN)/snakemake --cores all --config study=demo
 
-# CASES picks some; see docs/speed.md. pydensecrf2 needs a C++ compiler.
+# CASES picks some; see docs/speed.md. pydensecrf2 needs a C++ compiler, and the C++ that it
+# comes with is too old for this Python, so Cython writes that again.
 bench: $(INSTALLED)
-	$(BIN)/python -m pip install --quiet --constraint $(PINS) --editable '.[bench]'
+	$(BIN)/python -m pip install --quiet cython setuptools
+	CYTHON_FORCE_REGEN=1 $(BIN)/python -m pip install --quiet --no-build-isolation \
+		--constraint $(PINS) pydensecrf2
 	$(BIN)/python -m benchmarks --data-dir '$(DATA_DIR)' $(CASES)
 
 test: $(INSTALLED)

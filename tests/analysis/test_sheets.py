@@ -106,6 +106,35 @@ def test_the_worse_eye(photographs, expected):
     assert tuple(map(patient(*photographs).get, columns)) == expected
 
 
+@pytest.mark.parametrize(
+    ("found", "reason"),
+    [
+        ("left", "the sheet calls a.jpg a right eye, but it seems a left one"),
+        ("right", ""),
+        (None, ""),
+    ],
+)
+def test_a_sheet_that_contradicts_the_photograph_is_followed_and_doubted(found, reason):
+    outcomes = [
+        Outcome(
+            {"image": "a.jpg", "status": "ok", "grade": 2, "laterality": found},
+            None,
+            "1",
+            "right",
+            {},
+        ),
+        Outcome(
+            {"image": "b.jpg", "status": "ok", "grade": 0, "laterality": "left"},
+            None,
+            "1",
+            "left",
+            {},
+        ),
+    ]
+    (row,) = patient_rows(Summary(outcomes, ["grade"], "")).values()
+    assert (row["status"], row["right_grade"], row["reason"]) == ("ok", 2, reason)
+
+
 def test_a_patient_with_an_eye_unseen_never_reads_as_healthy():
     chance = random.Random(0)
     for _ in range(500):

@@ -62,6 +62,22 @@ def test_a_small_posterior_pole_means_an_ultra_wide_field(zoom, is_ultra_wide, r
     assert ("ultra-widefield" in analysis.reason) == is_ultra_wide
 
 
+def test_a_disc_in_shadow_is_not_invented(retina):
+    analysis = fundusflow.analyze(
+        retina * ~circle(retina.shape, (230, 640), 190)[..., None], tasks="disc"
+    )
+    assert set(analysis.findings.landmarks) == {"fovea"}
+    assert analysis.measurements["laterality"] is None
+
+
+def test_a_narrow_field_around_the_disc_has_no_fovea(retina):
+    around = np.pad(retina, [(0, 0), (300, 0), (0, 0)], "symmetric")[210:1070, 100:960]
+    analysis = fundusflow.analyze(
+        around * circle(around.shape, (430, 430), 428)[..., None], tasks="disc"
+    )
+    assert set(analysis.findings.landmarks) == {"disc"}
+
+
 def test_a_crop_of_the_macula_has_no_disc(retina):
     findings = fundusflow.analyze(retina[420:980, 425:985], tasks="disc").findings
     assert set(findings.landmarks) == {"fovea"}

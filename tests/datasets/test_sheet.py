@@ -111,7 +111,7 @@ def test_a_patient_is_one_however_typed():
     assert [groups.index(group) for group in groups] == [0, 0, 0, 3, 3, 5, 6, 7]
 
 
-@pytest.mark.parametrize("cell", ["", "unknown", "#N/A", "#REF!", "1.23457E+11"])
+@pytest.mark.parametrize("cell", ["", "unknown", "#N/A", "#REF!", "Inf", "1.23457E+11"])
 def test_a_lost_patient_is_a_problem(cell):
     assert "row 3: " in problems(as_csv({"patient": ["1", cell, "2"]}))
 

@@ -1,7 +1,4 @@
-"""Each family trains, resumes and finds on the device what it finds on the CPU.
-
-The tolerances hold between a CPU's number formats. They have not met a GPU yet.
-"""
+"""Each family trains, resumes and finds on the device what it finds on the CPU."""
 
 import subprocess
 from concurrent.futures import ThreadPoolExecutor

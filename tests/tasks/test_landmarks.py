@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fundusflow.imaging.arrays import circle
-from fundusflow.tasks.disc import locate
+from fundusflow.tasks.disc import guessed, locate
 
 SHAPE = 340, 400
 
@@ -29,3 +29,25 @@ def test_a_faint_spot_beside_the_disc_beats_a_stronger_one_where_no_fovea_lies()
 @pytest.mark.parametrize("disc_x", [60, 340])
 def test_without_any_spot_the_guess_is_on_the_inner_side(disc_x):
     assert fovea((disc_x, 160)) == pytest.approx((200, 160), abs=15)
+
+
+@pytest.mark.parametrize(
+    ("disc_x", "disc_level", "fovea_level", "expected"),
+    [
+        (200, 250, 200, set()),
+        (200, 250, 20, {"fovea"}),  # it could lie on either side
+        (60, 250, 20, set()),
+        (60, 20, 200, {"disc"}),
+        (60, 20, 20, {"disc", "fovea"}),
+    ],
+)
+def test_a_faint_spot_is_a_guess_unless_the_disc_places_it(
+    disc_x, disc_level, fovea_level, expected
+):
+    both = {
+        "disc": spots(((disc_x, 160), disc_level)),
+        "fovea": spots(((disc_x + 150, 175), fovea_level)),
+    }
+    assert {
+        k for k, is_guess in guessed(both, locate(both, 400), 400).items() if is_guess
+    } == expected

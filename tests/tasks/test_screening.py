@@ -57,8 +57,9 @@ def test_the_disc_lies_on_the_side_of_its_eye_unless_the_file_knows_better():
     assert measure(told, TASKS)["laterality"] == "left"
 
 
-def test_nothing_is_measured_from_a_disc_that_is_not_in_view():
-    values = row(eye((380, 200), 15, no_disc=0.9))
+@pytest.mark.parametrize(("no_disc", "is_guess"), [(0.9, False), (0, True)])
+def test_nothing_is_measured_from_a_disc_that_is_not_in_view(no_disc, is_guess):
+    values = row(replace(eye((380, 200), 15, no_disc=no_disc), guessed={"disc": is_guess}))
     assert values["fovea_x"] == 300
     for column in "disc_x", "laterality", "ex_area_discs", "fovea_to_exudate_discs":
         assert values[column] is None

@@ -43,6 +43,7 @@ def _patient_row(outcomes: list[Outcome], grades: list[str], chances: list[str])
         status, reason = "ungraded", "no model gave a grade"
     elif seen := [eye for eye in EYES if len(by_eye[eye]) == len(usable)]:
         reason = f"only the {seen[0]} eye was photographed"
+    reason = "; ".join(filter(None, [reason, *map(_doubt, usable)]))
 
     row = {"patient": outcomes[0].patient, "status": status, "reason": reason}
     for column in grades:
@@ -50,6 +51,14 @@ def _patient_row(outcomes: list[Outcome], grades: list[str], chances: list[str])
         row |= {f"{eye}_{column}": _highest(by_eye[eye], column) for eye in EYES}
     row |= {column: worse[column] for column in chances}
     return row | {"photographs": len(outcomes), "usable_photographs": len(usable)}
+
+
+def _doubt(outcome: Outcome) -> str:
+    """A swapped pair of cells would put a grade on the wrong eye."""
+    if outcome.eye and (found := outcome.values.get("laterality")) not in (None, outcome.eye):
+        image = outcome.values["image"]
+        return f"the sheet calls {image} a {outcome.eye} eye, but it seems a {found} one"
+    return ""
 
 
 def _lost_eyes(outcomes: list[Outcome]) -> list[str]:

@@ -50,7 +50,9 @@ def eye_of(cell: str) -> str | None:
 
 def patient_of(cell: str) -> str:
     """One key for the ways to type a patient: '017' and '17', or 'P-017' and 'p17'."""
-    if plain(cell) in (*MISSING, "none") or re.fullmatch(r"#[A-Z/0]+[!?]", cell):  # as in #REF!
+    if plain(cell) in (*MISSING, "none", "inf", "-inf") or re.fullmatch(
+        r"#[A-Z/0]+[!?]", cell
+    ):  # as in #REF!
         return ""
     name = " ".join(re.findall(r"[^\W_]+", plain(cell)))
     name = re.sub(r"(?<!\d)0+(?=\d)", "", name)

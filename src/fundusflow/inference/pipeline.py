@@ -41,7 +41,8 @@ class Pipeline:
         findings = Findings()
         for model in self.models:
             findings |= model.method(photograph).of(model.tasks)
-        findings = without_unseen(findings)
+        if self.screens:  # a model that is scored alone must answer for every photograph
+            findings = without_unseen(findings)
         for task in self.derived:
             findings |= task.derive(photograph, findings)
         return findings.of(self.tasks)

@@ -51,7 +51,7 @@ class Segmenter:
             logits[label][~photograph.field_mask] = lowest
         landmarks = {name: transform.restore_point(at) for name, at in maps.landmarks.items()}
         grades = self.grader(maps) if self.grader else {}
-        return Findings(masks, probabilities, landmarks, grades, logits)
+        return Findings(masks, probabilities, landmarks, grades, logits, guessed=maps.guessed)
 
     def maps(self, photograph: Photograph) -> Maps:
         """The post-processed output, in the network's pixels."""

@@ -11,6 +11,8 @@ from fundusflow.tasks.task import Maps, Measured, Measurements, Task
 FOVEA_FROM_DISC, DISTANCE_SPREAD, HEIGHT_SPREAD = 0.38, 0.12, 0.15
 CENTRE_SPREAD = 0.5
 DISC_LEVEL = 64
+FAINT = 40  # of 255. A fainter spot is mostly a glare or a shadow.
+OFF_CENTRE = 0.2  # from here on, the field has room for a fovea on only one side of the disc
 
 
 class Disc(Task):
@@ -20,6 +22,7 @@ class Disc(Task):
     def refine(self, maps: Maps) -> None:
         spots = {name: maps.levels.pop(spot) for spot, name in SPOTS.items() if spot in maps.levels}
         maps.landmarks |= locate(spots, maps.diameter)
+        maps.guessed |= guessed(spots, maps.landmarks, maps.diameter)
         if "disc" in maps.levels:
             maps.levels["disc"] = only_one_disc(maps.levels["disc"], maps.landmarks.get("disc"))
 
@@ -47,6 +50,23 @@ def locate(spots: dict[str, Image], diameter: int) -> dict[str, Point]:
     return found
 
 
+def guessed(spots: dict[str, Image], found: dict[str, Point], diameter: int) -> dict[str, bool]:
+    """Whether nothing shows each landmark where it was located."""
+    is_faint = {}
+    for name, spot in spots.items():
+        column, row = map(round, found[name])
+        is_faint[name] = bool(_strength(spot, diameter)[row, column] < FAINT)
+    # Exudates may bury a fovea, whose place the disc then tells.
+    if "fovea" in spots and "disc" in spots and not is_faint["disc"]:
+        offset = abs(found["disc"][0] - spots["disc"].shape[1] / 2) / diameter
+        is_faint["fovea"] &= offset < OFF_CENTRE
+    return is_faint
+
+
+def _strength(spot: Image, diameter: int) -> np.ndarray:
+    return cv2.GaussianBlur(spot.astype(np.float32), (0, 0), SPOT_RADIUS * diameter / 2)
+
+
 def _beside(disc: Point, shape: tuple[int, ...], diameter: int) -> np.ndarray:
     """How likely each pixel is the fovea: to one side of the disc, and rather the inner one."""
     y, x = np.ogrid[: shape[0], : shape[1]]
@@ -62,8 +82,7 @@ def _beside(disc: Point, shape: tuple[int, ...], diameter: int) -> np.ndarray:
 def _centre(spot: Image, diameter: int, likely: np.ndarray | float) -> Point:
     """The centre of mass around the strongest spot."""
     radius = SPOT_RADIUS * diameter
-    strength = cv2.GaussianBlur(spot.astype(np.float32), (0, 0), radius / 2)
-    x, y = cv2.minMaxLoc((strength + 1) * likely)[3]
+    x, y = cv2.minMaxLoc((_strength(spot, diameter) + 1) * likely)[3]
     near = spot * cv2.circle(np.zeros_like(spot), (x, y), round(2 * radius), (1,), cv2.FILLED)
     moments = cv2.moments(cv2.subtract(near, (near.max() / 3,)))  # type: ignore[call-overload]
     mass = moments["m00"]

@@ -27,6 +27,7 @@ class Findings:
         faults: the probability of each that targets.py lists, such as "hazy".
         logits: float32, height x width. They rank pixels that 8 bits cannot tell apart, and are
             there only for scoring.
+        guessed: for a landmark, whether the network saw nothing there.
     """
 
     masks: dict[str, Mask] = field(default_factory=dict)
@@ -35,6 +36,7 @@ class Findings:
     grades: dict[str, Grade] = field(default_factory=dict)
     logits: dict[str, np.ndarray] = field(default_factory=dict)
     faults: dict[str, float] = field(default_factory=dict)
+    guessed: dict[str, bool] = field(default_factory=dict)
 
     @property
     def grade(self) -> int | None:

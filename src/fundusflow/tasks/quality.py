@@ -72,9 +72,9 @@ def is_gradable(findings: Findings) -> bool:
 def without_unseen(findings: Findings) -> Findings:
     """A network marks the likeliest disc and fovea even where there is none."""
     landmarks, masks, maps = dict(findings.landmarks), findings.masks, findings.probabilities
-    if findings.faults.get("no_macula", 0) >= CERTAIN:
+    if findings.faults.get("no_macula", 0) >= CERTAIN or findings.guessed.get("fovea"):
         landmarks.pop("fovea", None)
-    if findings.faults.get("no_disc", 0) >= LIKELY:
+    if findings.faults.get("no_disc", 0) >= LIKELY or findings.guessed.get("disc"):
         landmarks.pop("disc", None)
         masks = masks | {k: mask & False for k, mask in masks.items() if k == "disc"}
         maps = maps | {k: levels * 0 for k, levels in maps.items() if k == "disc"}

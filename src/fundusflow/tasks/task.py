@@ -21,6 +21,7 @@ class Maps:
     diameter: int  # of the field of view
     coarseness: float  # how much larger the photograph's pixels are than any that trained it
     landmarks: dict[str, Point] = field(default_factory=dict)
+    guessed: dict[str, bool] = field(default_factory=dict)  # of each landmark
     overview: tuple[float, ...] = ()  # the logits of the model's whole-eye classifier, if any
 
 
