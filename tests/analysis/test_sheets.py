@@ -99,6 +99,7 @@ def patient(*photographs):
         ([("right", 3), ("left", "ungradable")], ("ungradable", 3, 3, None, None)),
         ([(None, 0), (None, 0), (None, "rejected")], ("ungradable", None, None, None, None)),
         ([(None, 2), (None, 0)], ("ok", 2, None, None, 0.5)),
+        ([("right", 0), ("left", 2), (None, 2)], ("ok", 2, None, 2, 0.5)),
     ],
 )
 def test_the_worse_eye(photographs, expected):

@@ -29,6 +29,7 @@ def patient_rows(summary: Summary) -> dict[str, Row]:
 def _patient_row(outcomes: list[Outcome], grades: list[str], chances: list[str]) -> Row:
     usable = [outcome for outcome in outcomes if outcome.values["status"] == "ok"]
     by_eye = {eye: [outcome for outcome in usable if eye_shown(outcome) == eye] for eye in EYES}
+    unplaced = [outcome for outcome in usable if not eye_shown(outcome)]
     worse = {column: _highest(usable, column) for column in (*grades, *chances)}
     status, reason = "ok", ""
     if lost := _lost_eyes(outcomes):
@@ -43,14 +44,23 @@ def _patient_row(outcomes: list[Outcome], grades: list[str], chances: list[str])
         status, reason = "ungraded", "no model gave a grade"
     elif seen := [eye for eye in EYES if len(by_eye[eye]) == len(usable)]:
         reason = f"only the {seen[0]} eye was photographed"
-    reason = "; ".join(filter(None, [reason, *map(_doubt, usable)]))
+    reasons = [reason, *map(_doubt, usable)]
+    if unplaced and len(unplaced) < len(usable):
+        reasons.append(f"{len(unplaced)} photograph(s) could be of either eye")
 
-    row = {"patient": outcomes[0].patient, "status": status, "reason": reason}
+    row = {"patient": outcomes[0].patient, "status": status}
+    row["reason"] = "; ".join(filter(None, reasons))
     for column in grades:
         row[column] = worse[column]
-        row |= {f"{eye}_{column}": _highest(by_eye[eye], column) for eye in EYES}
+        row |= {f"{eye}_{column}": _eye_grade(by_eye[eye], unplaced, column) for eye in EYES}
     row |= {column: worse[column] for column in chances}
     return row | {"photographs": len(outcomes), "usable_photographs": len(usable)}
+
+
+def _eye_grade(own: list[Outcome], unplaced: list[Outcome], column: str) -> Any:
+    """Unknown if a worse photograph could be of this eye."""
+    grade = _highest(own, column)
+    return grade if grade == _highest(own + unplaced, column) else None
 
 
 def _doubt(outcome: Outcome) -> str:

@@ -50,9 +50,8 @@ def eye_of(cell: str) -> str | None:
 
 def patient_of(cell: str) -> str:
     """One key for the ways to type a patient: '017' and '17', or 'P-017' and 'p17'."""
-    if plain(cell) in (*MISSING, "none", "inf", "-inf") or re.fullmatch(
-        r"#[A-Z/0]+[!?]", cell
-    ):  # as in #REF!
+    is_error = re.fullmatch(r"#[A-Z/0]+[!?]|-?(inf|Inf)", cell)  # as in Excel's #REF! and R's Inf
+    if is_error or plain(cell) in (*MISSING, "none"):
         return ""
     name = " ".join(re.findall(r"[^\W_]+", plain(cell)))
     name = re.sub(r"(?<!\d)0+(?=\d)", "", name)
