@@ -3,9 +3,8 @@
 import math
 import sys
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from concurrent.futures import FIRST_COMPLETED, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
 from operator import length_hint
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +15,7 @@ from tqdm import tqdm
 
 from fundusflow.analysis.sources import Source
 from fundusflow.errors import FundusflowError, is_out_of_memory
+from fundusflow.threads import library_threads
 
 # A larger photograph takes the places of several workers.
 WORKER_PIXELS, WORKER_BYTES = 16_000_000, 2**30
@@ -57,7 +57,7 @@ def in_parallel[Result](
             results[job.number] = _alone(work, job.source)
 
     with (
-        _library_threads(cores // workers),
+        library_threads(cores // workers),
         tqdm(total=count, unit=" photographs", delay=1) as progress,
         ThreadPoolExecutor(workers) as pool,
     ):
@@ -112,17 +112,3 @@ def _alone[Result](work: Callable[[Source], Result], source: Source) -> Result:
             "work is kept. Free memory or ask for more, shrink that photograph, or on a GPU use "
             "--device cpu, and run the same command again."
         ) from None
-
-
-@contextmanager
-def _library_threads(count: int) -> Iterator[None]:
-    setters = [(cv2.setNumThreads, cv2.getNumThreads())]
-    if torch := sys.modules.get("torch"):  # the classical methods never import it
-        setters.append((torch.set_num_threads, torch.get_num_threads()))
-    try:
-        for set_threads, before in setters:
-            set_threads(min(count, before))
-        yield
-    finally:
-        for set_threads, before in setters:
-            set_threads(before)

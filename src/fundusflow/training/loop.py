@@ -5,10 +5,10 @@ import os
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Sized
+from contextlib import nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
-import cv2
 import pytorch_lightning as pl
 import torch
 from pytorch_lightning.plugins.environments import LightningEnvironment
@@ -18,6 +18,7 @@ from fundusflow.errors import FundusflowError
 from fundusflow.inference.hardware import choose_device, cuda_problem, has_bfloat16
 from fundusflow.inference.model_file import Weights
 from fundusflow.inference.network import Network
+from fundusflow.threads import library_threads
 from fundusflow.training.checkpoints import Progress, whole_checkpoint
 from fundusflow.training.job import Work
 from fundusflow.training.muon import Muon
@@ -108,10 +109,9 @@ def fit(
         num_sanity_val_steps=0,
     )
     fresh = FreshIndices(training.per_epoch, lambda: progress.state["epochs"])
-    threads = cv2.getNumThreads()
+    forks = loader_workers(device, job.processes) > 0
     # Each worker has one core. OpenCV's threads would not survive a fork, so they end before it.
-    cv2.setNumThreads(1 if loader_workers(device, job.processes) else threads)
-    try:
+    with library_threads(1, torch_too=False) if forks else nullcontext():
         trainer.fit(
             learner,
             _loader(training.dataset, fresh, job, device),
@@ -119,8 +119,6 @@ def fit(
             ckpt_path=whole_checkpoint(work.folder),
             weights_only=True,
         )
-    finally:
-        cv2.setNumThreads(threads)
     if not trainer.is_global_zero:
         sys.exit()
     return {name: value.numpy() for name, value in progress.state["weights"].items()}
